@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := app chat crawler flows models pipeline settings storage text
+
+.PHONY: run test lint types install
+
+run: install
+	$(BIN)/huiying run --workspace sample-workspace
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow the editable install, so it sees the folders through links under their real name.
+types: install
+	mkdir -p .venv/typing/huiying
+	for package in $(PACKAGES); do ln -sfn "$(CURDIR)/$$package" .venv/typing/huiying/$$package; done
+	cd .venv/typing && ../bin/mypy --config-file ../../pyproject.toml $(addprefix huiying/,$(PACKAGES))
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""The `huiying` command. It holds no logic of its own."""

@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace", help="The workspace folder.", show_default="HUIYING_WORKSPACE or ./workspace"
+    ),
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting. Repeatable."),
+]
+CorpusArgument = Annotated[
+    list[str] | None,
+    typer.Argument(help="Corpus files, folders or URLs.", show_default="those of the last run"),
+]
+FormatOption = Annotated[
+    str | None,
+    typer.Option("--format", help="The corpus format.", show_default="found from the content"),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

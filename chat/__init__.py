@@ -1,0 +1,1 @@
+"""Retrieve, generate, rank."""

@@ -1,0 +1,1 @@
+"""The Scrapy project that collects Weibo posts and their first comments."""

@@ -1,0 +1,1 @@
+"""Networks, their training loop and beam search. Needs only torch, numpy and safetensors."""

@@ -1,0 +1,1 @@
+"""Each offline stage as a plain typed function."""

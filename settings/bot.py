@@ -1,0 +1,26 @@
+"""What is held out, and how the bot answers."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .section import Section
+
+
+class SplitSettings(Section):
+    """Which pairs are held out from training."""
+
+    valid: str | None = Field(None, description="A validation file, in place of held-out threads.")
+    test: str | None = Field(None, description="A test file, in place of held-out threads.")
+    valid_percent: float = Field(2, gt=0, le=25, description="Threads held out for validation.")
+    test_percent: float = Field(3, gt=0, le=25, description="Threads held out for testing.")
+
+
+class ChatSettings(Section):
+    """How a release answers. Changing these retrains nothing."""
+
+    system: Literal["default", "paper"] = Field(
+        "default", description="The system that answers when none is named."
+    )
+    k: int = Field(5, ge=1, le=50, description="Contexts retrieved for a query.")
+    beam_width: int = Field(5, ge=1, le=20, description="Beams kept while generating.")

@@ -1,0 +1,122 @@
+"""Combine the preset, `huiying.toml`, `HUIYING_*` variables and `--set`, weakest first."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic import Field, ValidationError
+
+from ..storage.errors import UserError
+from .bot import ChatSettings, SplitSettings
+from .clean import CleanSettings, DedupeSettings, SegmentSettings
+from .crawl import CrawlSettings
+from .networks import GeneratorSettings, RetrieverSettings, Word2VecSettings
+from .presets import PRESETS, Preset
+from .read import ReadSettings
+from .section import Section
+
+SETTINGS_FILE = Path("huiying.toml")
+PREFIX = "HUIYING_"
+NOT_SETTINGS = {"HUIYING_WORKSPACE"}
+
+
+class Settings(Section):
+    preset: Preset = Field(description="By default `standard`, or `demo` for a small corpus.")
+    crawl: CrawlSettings
+    read: ReadSettings
+    clean: CleanSettings
+    segment: SegmentSettings
+    dedupe: DedupeSettings
+    split: SplitSettings
+    word2vec: Word2VecSettings
+    retriever: RetrieverSettings
+    generator: GeneratorSettings
+    chat: ChatSettings
+
+
+SECTIONS: dict[str, Any] = {
+    name: field.annotation for name, field in Settings.model_fields.items() if name != "preset"
+}
+FIELDS = {"preset": Settings.model_fields["preset"]} | {
+    f"{name}.{key}": field
+    for name, section in SECTIONS.items()
+    for key, field in section.model_fields.items()
+}
+
+
+def load_settings(overrides: Sequence[str] = (), default_preset: Preset = "standard") -> Settings:
+    """`overrides` are `section.key=value` strings; `default_preset` holds when none is chosen."""
+    chosen: dict[str, Any] = {}
+    for origin, key, value in [*from_file(), *from_environment(), *from_overrides(overrides)]:
+        check_key(key, origin)
+        chosen[key] = value
+    preset = str(chosen.pop("preset", default_preset)).lower()
+    if preset not in PRESETS:
+        raise UserError(f"There is no preset '{preset}'. Choose one of {', '.join(PRESETS)}.")
+    sections: dict[str, Any] = {name: {} for name in SECTIONS}
+    for key, value in (PRESETS[preset] | chosen).items():
+        section, name = key.split(".")
+        sections[section][name] = value
+    try:
+        return Settings.model_validate({"preset": preset, **sections})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(str(part) for part in problem["loc"][:2])
+        given = f" = {chosen[key]!r:.60}" if key in chosen else ""
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        raise UserError(f"Mend the setting {key}{given}: {message}.") from None
+
+
+def check_key(key: str, origin: str) -> None:
+    if key in FIELDS:
+        return
+    misplaced = [known for known in FIELDS if known.split(".")[-1] == key.split(".")[-1]]
+    close = get_close_matches(key, misplaced or FIELDS, n=1, cutoff=0)
+    raise UserError(f"There is no setting '{key}' ({origin}). Did you mean '{close[0]}'?")
+
+
+def from_file() -> Iterator[tuple[str, str, Any]]:
+    if not SETTINGS_FILE.exists():
+        return
+    try:
+        content = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise UserError(f"{SETTINGS_FILE} is not TOML in UTF-8: {error}. Mend it.") from None
+    for name, value in content.items():
+        if isinstance(value, dict):
+            for key in value:
+                yield f"in {SETTINGS_FILE}", f"{name}.{key}".lower(), value[key]
+        else:
+            yield f"in {SETTINGS_FILE}", name.lower(), value
+
+
+def from_environment() -> Iterator[tuple[str, str, Any]]:
+    """`HUIYING_CHAT_BEAM_WIDTH` is `chat.beam_width`; two underscores may part the section."""
+    for name, text in os.environ.items():
+        if name.startswith(PREFIX) and name not in NOT_SETTINGS:
+            section, _, rest = name.removeprefix(PREFIX).lower().partition("_")
+            key = f"{section}.{rest.lstrip('_')}" if rest else section
+            yield f"from {name}", key, parse_value(key, text)
+
+
+def from_overrides(overrides: Sequence[str]) -> Iterator[tuple[str, str, Any]]:
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise UserError(f"--set '{override}' has no value. Write --set section.key=value.")
+        key = key.strip().lower()
+        yield "from --set", key, parse_value(key, text.strip())
+
+
+def parse_value(key: str, text: str) -> Any:
+    """Pydantic converts single values. A list is a TOML array, or items parted by commas."""
+    if key not in FIELDS or get_origin(FIELDS[key].annotation) not in (list, tuple):
+        return text or None
+    try:
+        return tomllib.loads(f"items = [{text.removeprefix('[').removesuffix(']')}]")["items"]
+    except ValueError:
+        items = text.removeprefix("[").removesuffix("]").replace("，", ",").split(",")
+        return [item.strip() for item in items if item.strip()]

@@ -1,0 +1,5 @@
+from .section import Section
+
+
+class ReadSettings(Section):
+    """How corpus files are read."""

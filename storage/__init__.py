@@ -1,0 +1,1 @@
+"""The workspace: Parquet schemas, the stage cache and releases."""

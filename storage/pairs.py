@@ -1,0 +1,44 @@
+"""The pair, and its Parquet form at each step."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+class Pair(NamedTuple):
+    context: str
+    response: str
+    source: str = ""  # a file's name, "sample" or "weibo"; never a path
+    thread_id: str = ""  # its post or dialogue; the split keeps a thread together
+    author_hash: str = ""
+    history: Sequence[str] = ()  # turns before the context, oldest first
+
+
+STRINGS = pa.list_(pa.string())
+PAIR_SCHEMA = pa.schema(
+    [(name, STRINGS if name == "history" else pa.string()) for name in Pair._fields]
+)
+DROPPED_SCHEMA = PAIR_SCHEMA.append(pa.field("reason", pa.string()))
+# Joining a text's words gives the text back, spaces included.
+SEGMENTED_SCHEMA = pa.schema(
+    [*PAIR_SCHEMA, ("context_words", STRINGS), ("response_words", STRINGS)]
+)
+
+
+def thread_id_of(text: str) -> str:
+    """The id of a thread that has none: a hash of its raw opening text."""
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def write_pairs(path: Path, pairs: Sequence[Pair]) -> None:
+    columns = {name: [pair[at] for pair in pairs] for at, name in enumerate(Pair._fields)}
+    pq.write_table(pa.table(columns, schema=PAIR_SCHEMA), path)
+
+
+def read_pairs(path: Path) -> Iterator[Pair]:
+    for batch in pq.ParquetFile(path).iter_batches(columns=list(Pair._fields)):
+        yield from map(Pair, *(batch[name].to_pylist() for name in Pair._fields))

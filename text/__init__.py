@@ -1,0 +1,1 @@
+"""Text handling shared by the corpus and the query."""
