@@ -1,0 +1,2 @@
+def crawl() -> None:
+    """Crawl the targets in the settings."""

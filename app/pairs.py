@@ -1,0 +1,2 @@
+def pairs() -> None:
+    """Print cleaned pairs."""
