@@ -1,0 +1,36 @@
+"""Replies that say nothing, or only repeat what they answer."""
+
+import re
+
+from .normalize import content
+
+# These match a text's whole `content`: no punctuation, lower case, runs shortened to two.
+BOILERPLATE = re.compile(
+    r"(?:[转轉][发發]?微博|转发?|repost|分享(?:图片|视频)|图片评论|评论配图|没有资料|name)+"
+)
+FILLER = re.compile(r"e+m+|h+m+|u+m+|[额呃]+|(?:mark|马克|沙发|路过|围观|转[了起走]?)+")
+GREETING = re.compile(
+    r"(?:[你您]们?好|大家好|[早午晚]安|早上?好?|[上中下]午好|晚上好|再见|拜拜|嗨|哈[喽罗啰]|hi|hello|hey"
+    r"|bye|good(?:morning|night|bye)|.{2,3}(?:快乐|愉快)|[新过]年好|谢谢|加油|么么哒|我?[爱想]你)[啊呀哦啦]?"
+)
+QUOTE_LENGTH = 10  # a shorter part of the context may be the answer: "猫还是狗" "猫"
+
+
+def is_empty(text: str) -> bool:
+    """Whether nothing but punctuation, emoji or the platform's stock words is there."""
+    words = content(text)
+    return not words or BOILERPLATE.fullmatch(words) is not None
+
+
+def is_meaningless(reply: str) -> bool:
+    return is_empty(reply) or FILLER.fullmatch(content(reply)) is not None
+
+
+def is_copy(context: str, reply: str) -> bool:
+    asked, said = content(context), content(reply)
+    if asked == said:
+        confirms = context.endswith(("?", "？")) and not reply.endswith(("?", "？"))
+        return not (GREETING.fullmatch(said) or (confirms and len(said) < QUOTE_LENGTH))
+    shorter, longer = sorted((asked, said), key=len)
+    mostly = shorter == said or len(asked) >= 0.8 * len(said)
+    return len(shorter) >= QUOTE_LENGTH and mostly and shorter in longer

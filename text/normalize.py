@@ -1,0 +1,138 @@
+"""Cut markup and personal data out of a text. The corpus and every query go through here.
+
+Each pattern repeats a bounded number of times or consumes what it scans, so time is linear.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from functools import cache, partial
+
+from opencc import OpenCC
+
+from .personal import cut_personal_data
+
+# A cut can bring new markup together ("[[哈哈]哈]"), so the rules repeat until nothing changes.
+MAX_PASSES = 8
+
+HAN = r"\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+WIDE = rf"{HAN}\u3001-\u303f\uff01-\uff65“”‘’…—"
+NAME = r"[\w·-]"
+URL_TAIL = r"[\w./?=&%#~+:;@!*-]*+"
+
+INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f"
+    r"\u202a-\u202e\u2060-\u206f\u3164\ud800-\uf8ff\ufeff\ufffc-\uffff]"
+    # The joiner inside an emoji such as 👩‍💻 is part of the picture.
+    r"(?<![\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]\u200d(?=[\u2600-\u27bf\U0001f300-\U0001faff]))"
+)
+ENTITY = re.compile(r"&(?:amp;)*+(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][\da-fA-F]{1,6});|&(?:amp;|nbsp)")
+TAG = re.compile(r"</?(?:a|br|p|div|span|img|b|i|em|strong|font)(?: [\w-]+=[^<>]{1,500})? ?/?>")
+CHAIN = re.compile(rf"/ ?/ ?[@＠].*|(?<![:：/])//{NAME}{{2,30}}[:：](?!//).*", re.DOTALL)
+LINK = re.compile(
+    rf"(?:https?[:：]|(?<![\w@.])www\.|(?<![\w@.-])(?:[a-z\d-]{{1,30}}\.){{1,3}}(?:cn|com)/){URL_TAIL}"
+    r"|(?<![a-z])alink(?![a-z])|[O¡]? ?网页链接",
+    re.ASCII | re.IGNORECASE,
+)
+MENTION = re.compile(
+    rf"(?:(?:回[复覆復]|(?<![a-zA-Z])via[.:：]?) ?)?[@＠](?![a-zA-Z\d-]{{1,40}}\.(?:com|cn|net|org|edu))"
+    rf"(?!(?:[我你他她]们?)?(?:一下|了)?(?!{NAME}))(?=[_·-]{{0,9}}[^\W_]){NAME}{{1,30}} ?[:：]?"
+)
+EMOTICON = re.compile(
+    rf"[\[［](?:[a-zA-Z]{{0,8}}[{HAN}][{HAN}a-zA-Z\d]{{0,7}}|[a-zA-Z][a-zA-Z\d]{{1,11}})[\]］]"
+    r"|\{(?:face:\d{1,3}|r\+)\}"
+)
+TOPIC = re.compile(r"[#＃](?<![CF][#＃])(?<![a-zA-Z][#＃](?=[ 和与或跟、，,]))([^#＃\n]{1,40})[#＃]")
+EMPTY_BRACKETS = re.compile(r"（ ?）|【 ?】|「 ?」|“ ?”")
+HAN_RUN = re.compile(rf"[{HAN}]+")
+TOKEN_SPACE = re.compile(rf" (?:(?<=[{WIDE}] )|(?=[{WIDE}]))")
+
+
+def decode_html(text: str) -> str:
+    if "&" in text:
+        text = ENTITY.sub(lambda entity: html.unescape(entity[0].replace("&amp;", "&")), text)
+    return TAG.sub(" ", text).replace("{br}", " ")
+
+
+def join_tokens(text: str) -> str:
+    """Undo segmentation. Spaces that part whole phrases, or English words, are real and stay."""
+    if " " not in text:
+        return text
+    pieces = text.split()
+    if len(pieces) == sum(map(len, pieces)):  # spaced by character, Latin letters included
+        return "".join(pieces)
+    lengths = [size for piece in pieces if (size := sum(map(len, HAN_RUN.findall(piece))))]
+    return TOKEN_SPACE.sub("", text) if sum(lengths) <= 3 * len(lengths) else text
+
+
+@cache
+def converter() -> OpenCC:
+    return OpenCC("t2s")
+
+
+def simplify(text: str) -> str:
+    return str(converter().convert(text))
+
+
+def cutter(pattern: re.Pattern[str], *signs: str, leave: str = "") -> Callable[[str], str]:
+    """A rule that replaces the pattern, and skips the search in a text with none of its signs."""
+    replace = partial(pattern.sub, leave)
+
+    def cut(text: str) -> str:
+        for sign in signs:
+            if sign in text:
+                return replace(text)
+        return text
+
+    return cut
+
+
+RULES: dict[str, Callable[[str], str]] = {
+    "invisible": partial(INVISIBLE.sub, ""),
+    "html": decode_html,
+    "traditional": simplify,
+    "repost_chains": cutter(CHAIN, "/"),
+    "links": cutter(LINK, ":", "：", ".", "alink", "网页链接"),
+    "personal_data": cut_personal_data,
+    "mentions": cutter(MENTION, "@", "＠"),
+    "emoticons": cutter(EMOTICON, "[", "［", "{"),
+    "topics": cutter(TOPIC, "#", "＃", leave=r"\1"),
+    "token_spaces": join_tokens,
+}
+
+
+def rewrite(text: str, off: Collection[str] = ()) -> tuple[str, frozenset[str]]:
+    """The normalised text, and the names of the rules that changed it."""
+    fired: set[str] = set()
+    for _ in range(MAX_PASSES):
+        before = text = " ".join(text.split())
+        for name, rule in RULES.items():
+            if name not in off and (changed := rule(text)) != text:
+                fired.add(name)
+                text = changed
+        if text == before:
+            return text, frozenset(fired)
+    return "", frozenset(fired)  # nested this deep, it is markup and nothing else
+
+
+def normalize(text: str, off: Collection[str] = ()) -> str:
+    """Apply every rule but those named in `off`. Doing it twice changes nothing more."""
+    return rewrite(text, off)[0]
+
+
+# Signs that carry meaning: "3.5", "1+1", "C++", "C#".
+NOT_CONTENT = re.compile(r"((?<=\d)[.:+*/-](?=\d)|(?<=[a-z])[+#]{1,2})|[\W_]")
+STRETCHED = re.compile(r"(\D)\1\1+")
+
+
+def content(text: str) -> str:
+    """The letters and digits of a text, in one case and width, with stretched runs shortened."""
+    if not text.isalnum() or not HAN_RUN.fullmatch(text):
+        text = NOT_CONTENT.sub(r"\1", unicodedata.normalize("NFKC", text).casefold())
+    return STRETCHED.sub(r"\1\1", text)
+
+
+def fingerprint(text: str) -> str:
+    """Equal for normalised texts that differ only in punctuation, spacing, case or stretching."""
+    return content(text) or text

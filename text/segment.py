@@ -1,0 +1,82 @@
+"""Cut text into words with jieba."""
+
+import re
+import threading
+from collections import defaultdict
+from functools import cache, lru_cache
+from itertools import chain
+from pathlib import Path
+
+import jieba
+
+from .normalize import simplify
+
+MEMO_BLOCKS = 2**17
+SAME_INITIAL = re.compile(r"(.).*+\n(?:\1.*+\n)*+")
+# jieba's own layout, "word [frequency] [tag]", parted by spaces or as a spreadsheet saves it.
+ENTRY = re.compile(r"(.+?)(?:[\s,;]+(\d{1,12}))?(?:[\s,;]+[a-z]+)?[,;]*")
+
+
+@cache
+def main_dictionary() -> tuple[dict[str, str], int]:
+    """The lines of jieba's dictionary by first character, and the sum of their frequencies."""
+    text = Path(jieba.__file__).with_name(jieba.DEFAULT_DICT_NAME).read_text(encoding="utf-8")
+    lines: dict[str, str] = defaultdict(str)
+    for group in SAME_INITIAL.finditer(text.rstrip() + "\n"):
+        lines[group[1]] += group[0]
+    return lines, sum(map(int, text.split()[1::3]))
+
+
+def read_dictionary(path: Path) -> list[tuple[str, int | None]]:
+    """A user dictionary's words, each with its frequency if it has one."""
+    from charset_normalizer import from_path
+
+    decoded = from_path(path, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
+    if decoded is None or "\0" in str(decoded):
+        raise ValueError("it is not text in UTF-8, GB18030 or UTF-16")
+    entries = (ENTRY.fullmatch(line.strip()) for line in str(decoded).splitlines())
+    return [(entry[1], int(entry[2]) if entry[2] else None) for entry in entries if entry]
+
+
+class Segmenter:
+    """Gives the words of `jieba.lcut`, and may be shared between threads.
+
+    jieba spends a second on its prefix table, or reads one from the shared temporary folder.
+    Here the table is filled one initial character at a time, as texts need it.
+    """
+
+    def __init__(self, dictionary: Path | None = None) -> None:
+        self._lines, total = main_dictionary()
+        self._loaded: set[str] = set()
+        self._lock = threading.Lock()
+        self._jieba = jieba.Tokenizer()
+        self._jieba.total, self._jieba.initialized = total, True
+        self._cut_block = lru_cache(MEMO_BLOCKS)(self._words)
+        for word, frequency in read_dictionary(dictionary) if dictionary else ():
+            # Cleaning may have made the corpus Simplified.
+            for spelling in dict.fromkeys([word, simplify(word)]):
+                self._load(spelling)
+                self._jieba.add_word(spelling, frequency)
+
+    def cut(self, text: str) -> list[str]:
+        """The words, which joined give the text back."""
+        # jieba cuts each block between punctuation on its own, and blocks recur often.
+        blocks = filter(None, jieba.re_han_default.split(text))
+        return list(chain.from_iterable(map(self._cut_block, blocks)))
+
+    def _words(self, block: str) -> tuple[str, ...]:
+        self._load(block)
+        return tuple(self._jieba.cut(block))
+
+    def _load(self, text: str) -> None:
+        if self._loaded.issuperset(text):
+            return
+        with self._lock:
+            table = self._jieba.FREQ
+            for initial in set(text) - self._loaded:
+                fields = self._lines.get(initial, "").split()
+                for word, frequency in zip(fields[::3], fields[1::3], strict=True):
+                    table[word] = int(frequency)
+                    for end in range(1, len(word)):
+                        table.setdefault(word[:end], 0)
+                self._loaded.add(initial)
