@@ -1,2 +1,36 @@
-def pairs() -> None:
-    """Print cleaned pairs."""
+import sys
+from typing import Annotated
+
+import typer
+
+from ..storage.errors import UserError
+from .options import CorpusArgument, FormatOption, SetOption, WorkspaceOption
+
+
+def pairs(
+    corpus: CorpusArgument = None,
+    curated: Annotated[
+        list[str] | None,
+        typer.Option("--curated", metavar="FILE", help="Your own answers, which skip cleaning."),
+    ] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Print the pairs as read.")] = False,
+    dropped: Annotated[
+        bool, typer.Option("--dropped", help="Print the rejects, each with its reason.")
+    ] = False,
+    format: FormatOption = None,
+    overrides: SetOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print cleaned pairs as JSON lines, and their counts on stderr."""
+    from ..pipeline.preview import View, preview, scratch_run
+    from ..settings import load_settings
+    from ..storage.workspace import Workspace
+
+    if raw and dropped:
+        raise UserError("--raw shows pairs before any is dropped. Give --raw or --dropped.")
+    view: View = "raw" if raw else "dropped" if dropped else "kept"
+    settings = load_settings([*(overrides or []), *([f"read.format={format}"] if format else [])])
+    # JSON is UTF-8 whatever the locale. Typer ends quietly when the pipe is closed.
+    out = typer.get_text_stream("stdout", encoding="utf-8")
+    with scratch_run(Workspace.at(workspace), settings, corpus or [], curated or []) as run:
+        print(preview(run, view, out), file=sys.stderr)

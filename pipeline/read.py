@@ -1,93 +1,191 @@
 """The read stage: the user's files as Parquet shards of pairs."""
 
-import gzip
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
-from itertools import pairwise
+from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 
 from ..settings import Settings
-from ..storage.cache import File, Recipe
+from ..settings.read import ReadSettings
+from ..storage.cache import File, Output, Recipe
 from ..storage.errors import UserError
 from ..storage.files import file_digest, write_json
-from ..storage.pairs import Pair, thread_id_of, write_pairs
+from ..storage.pairs import write_pairs
 from ..storage.workspace import Sources, Workspace
+from .readers.columns import plain
+from .readers.document import Document
+from .readers.sources import Source, find_sources
+from .readers.streams import SCHEMES, is_url, version_of
 from .run import Result, Role, Run
 
 SHARD_PAIRS = 25_000
+REPORT = "source.json"
+MODULES = ("pipeline/read.py", "pipeline/readers", "storage/pairs.py")
+SHOWN = 3  # malformed rows and passed-over files named in the summary
 
 
 def resolve_sources(workspace: Workspace, corpus: Sequence[str], curated: Sequence[str]) -> Sources:
+    """The named files or, where none is named, those of the last run. Nothing is saved."""
     saved = workspace.saved_sources()
-    return Sources(locate(corpus or saved.corpus), locate(curated or saved.curated))
+    return Sources(
+        resolve(corpus, saved.corpus, "name the corpus again"),
+        resolve(curated, saved.curated, "give --curated FILE or --curated none"),
+    )
 
 
-def locate(names: Sequence[str]) -> tuple[str, ...]:
-    for name in names:
-        if not Path(name).exists():
-            raise UserError(f"There is no file {name}. Check the path.")
-    return tuple(str(Path(name).resolve()) for name in names)
+def resolve(named: Sequence[str], saved: Sequence[str], remedy: str) -> tuple[str, ...]:
+    if is_none(named):
+        return ()
+    advice = "Check the path." if named else f"The last run used it: put it back, or {remedy}."
+    return tuple(dict.fromkeys(locate(name, advice) for name in named or saved))
+
+
+def is_none(named: Sequence[str]) -> bool:
+    return list(named) == ["none"] and not Path("none").exists()
+
+
+def locate(name: str, advice: str) -> str:
+    if is_url(name):
+        return name
+    if "://" in name:
+        raise UserError(f"Cannot open {name}. A URL must start with {', '.join(SCHEMES)}.")
+    try:
+        path = Path(name).expanduser()
+        if name and (path.is_file() or path.is_dir()):
+            # A link keeps its own name: a hub's cache links names to nameless blobs.
+            return str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name)
+        if name and path.exists():
+            raise UserError(f"{name} is a pipe or a device. Save its content to a file first.")
+    except (OSError, RuntimeError) as error:
+        raise UserError(f"Cannot read {name:.200}: {getattr(error, 'strerror', error)}.") from None
+    raise UserError(f"There is no file '{name}'. {advice}")
+
+
+def plan(
+    sources: Sources, settings: Settings, remote: bool = True
+) -> tuple[list[tuple[Role, Source]], list[str]]:
+    """Every source with its role, and the files of folders that were passed over."""
+    named: dict[Role, Sequence[str]] = {"corpus": sources.corpus, "curated": sources.curated}
+    split = settings.split
+    named["valid"] = [locate(split.valid, "Check split.valid.")] if split.valid else []
+    named["test"] = [locate(split.test, "Check split.test.")] if split.test else []
+    # The format, encoding and cap describe the corpus. Other files are found out by themselves.
+    others = settings.read.model_copy(update=dict.fromkeys(["format", "encoding", "max_pairs"]))
+    planned: list[tuple[Role, Source]] = []
+    passed: list[str] = []
+    for role, names in named.items():
+        if remote or not any(map(is_url, names)):
+            elsewhere = {name for other in named if other != role for name in named[other]}
+            found, over = find_sources(
+                names, settings.read if role == "corpus" else others, elsewhere
+            )
+            planned += [(role, source) for source in found]
+            passed += over
+    return planned, passed
 
 
 def check_sources(sources: Sources, settings: Settings) -> None:
-    for name in (*sources.corpus, *sources.curated):
-        if next(pairs_in(name), None) is None:
-            raise UserError(f"{name} holds no pairs. Name a file of dialogues.")
+    """Refuse what the first rows of the local files already show to be unreadable."""
+    for _, source in plan(sources, settings, remote=False)[0]:
+        if len(source.documents) == 1:  # a crawler's export gives nothing until it is all read
+            list(islice(source.pairs(), 100))
 
 
-def pairs_in(name: str) -> Iterator[Pair]:
-    if name == "sample":
-        import yaml
-
-        for path in sorted(Path(str(files("chatterbot_corpus")), "data/chinese").iterdir()):
-            for turns in yaml.load(path.read_bytes(), yaml.BaseLoader)["conversations"]:
-                for context, response in pairwise(turns):
-                    yield Pair(context, response, name, thread_id_of(turns[0]))
-        return
-    opener = gzip.open if name.endswith(".gz") else open
-    with opener(name, "rt", encoding="utf-8", newline="\n") as lines:
-        for line in lines:
-            context, response = line.rstrip("\r\n").split("\t")
-            if (context, response) != ("context", "response"):
-                yield Pair(context, response, Path(name).name, thread_id_of(context))
+def sample() -> Source:
+    folder = Path(str(files("chatterbot_corpus")), "data", "chinese")
+    settings = ReadSettings(encoding="utf-8")
+    paths = sorted(folder.glob("*.yml"))
+    return Source("yaml", [Document(str(path), settings, name="sample") for path in paths])
 
 
-def write_shards(name: str, folder: Path) -> None:
-    pairs = list(pairs_in(name))
-    for number, start in enumerate(range(0, len(pairs), SHARD_PAIRS)):
-        write_pairs(folder / f"{number:05}.parquet", pairs[start : start + SHARD_PAIRS])
-    write_json(folder / "source.json", {"source": Path(name).name, "pairs": len(pairs)})
+def write_shards(source: Source, folder: Path) -> None:
+    pairs = source.pairs()
+    for number in count():
+        if not (shard := list(islice(pairs, SHARD_PAIRS))):
+            break
+        write_pairs(folder / f"{number:06}.parquet", shard)
+    write_json(folder / REPORT, source.report())
+
+
+def read_sources(run: Run, sources: Sequence[Source]) -> list[Output]:
+    jobs, unversioned = [], []
+    for at, source in enumerate(sources):
+        inputs = [[each.name, version_of(each.location)] for each in source.documents]
+        if any(version is None for _, version in inputs):
+            unversioned.append(at)
+            inputs.append([each.location for each in source.documents])
+        recipe = Recipe("read", [source.format, inputs], source.settings.model_dump(), MODULES)
+        jobs.append((recipe, partial(write_shards, source)))
+    # A server that cannot say whether its file has changed is asked for it again.
+    fresh = {at: replace(run, force=frozenset(["read"])).cached(*jobs[at]) for at in unversioned}
+    outputs = iter(run.cached_each([job for at, job in enumerate(jobs) if at not in fresh]))
+    return [fresh.get(at) or next(outputs) for at in range(len(jobs))]
 
 
 def read(run: Run) -> Result:
-    split, crawled = run.settings.split, run.workspace.crawled_shards()
-    named: dict[Role, Sequence[str]] = {
-        "corpus": run.sources.corpus or (() if crawled or run.sources.curated else ("sample",)),
-        "curated": run.sources.curated,
-        "valid": locate([split.valid] if split.valid else []),
-        "test": locate([split.test] if split.test else []),
-    }
-    sources = [(role, name) for role, names in named.items() for name in names]
-    jobs = []
-    for _, name in sources:
-        inputs = [Path(name).name, name == "sample" or file_digest(Path(name))]
-        jobs.append(
-            (Recipe("read", inputs, None, ["pipeline/read.py"]), partial(write_shards, name))
-        )
-    outputs = run.cached_each(jobs)
-    shards: dict[Role, list[File]] = {role: [] for role in named}
-    rows = []
-    for (role, _), output in zip(sources, outputs, strict=True):
-        shards[role] += [output.file(n) for n in sorted(output.digests) if n.endswith(".parquet")]
-        rows.append({**output.json("source.json"), "role": role, "malformed": 0})
+    planned, passed = plan(run.sources, run.settings)
+    crawled = run.workspace.crawled_shards()
+    if not (run.sources.corpus or run.sources.curated or crawled):
+        planned.insert(0, ("corpus", sample()))
+    outputs = read_sources(run, [source for _, source in planned])
+    shards: dict[Role, list[File]] = {"corpus": [], "curated": [], "valid": [], "test": []}
+    reports = []
+    for (role, _), output in zip(planned, outputs, strict=True):
+        shards[role] += [output.file(name) for name in sorted(output.digests) if name != REPORT]
+        reports.append({"role": role, **output.json(REPORT)})
+    if run.sources.corpus or run.sources.curated:
+        check_columns_used(run.settings.read, reports)
     if crawled:
         shards["corpus"] += [File(path, file_digest(path)) for path in crawled]
-        count = sum(pq.read_metadata(path).num_rows for path in crawled)
-        rows.append({"source": "weibo", "pairs": count, "role": "corpus", "malformed": 0})
-    summary = "\n".join(f"{row['source']}: {row['pairs']:,} pairs" for row in rows)
+        pairs = sum(pq.read_metadata(path).num_rows for path in crawled)
+        reports.append({"role": "corpus", "source": "weibo", "format": "crawled", "pairs": pairs})
+    lines = [describe(report) for report in reports]
+    if passed:
+        lines.append(f"Not read from the folder: {some(passed, len(passed))}")
+    summary, tables = "\n".join(lines), {"sources": [table_row(report) for report in reports]}
     if not outputs:
-        return Result(run.workspace.crawl, True, summary, (), shards, {"sources": rows})
-    return Result.of(*outputs, summary=summary, shards=shards, tables={"sources": rows})
+        return Result(run.workspace.crawl, True, summary, shards=shards, tables=tables)
+    return Result.of(*outputs, summary=summary, shards=shards, tables=tables)
+
+
+def check_columns_used(settings: ReadSettings, reports: Sequence[dict[str, Any]]) -> None:
+    """A file without the chosen column is read by the usual names, which must not hide a typo."""
+    used = {plain(column) for report in reports for column in report["columns"]}
+    for key in ("context_column", "response_column"):
+        if (chosen := getattr(settings, key)) and plain(chosen) not in used:
+            raise UserError(
+                f"No file has the column '{chosen}' that read.{key} names. Give the name in its "
+                "header or, for a table without one, the numbers of both columns."
+            )
+
+
+def table_row(report: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **{key: report.get(key, "") for key in ("source", "role", "format", "encoding", "pairs")},
+        "malformed": report.get("malformed", 0),
+        "skipped": sum(report.get("skipped", {}).values()),
+        "first malformed": "; ".join(report.get("examples", [])),
+    }
+
+
+def describe(report: dict[str, Any]) -> str:
+    role = "" if report["role"] == "corpus" else report["role"]
+    columns = " → ".join(report.get("columns", []))
+    details = ", ".join(filter(None, [role, report["format"], report.get("encoding"), columns]))
+    lines = [f"{report['source']}: {report['pairs']:,} pairs ({details})"]
+    if report.get("capped"):
+        lines[0] += ", stopped at read.max_pairs"
+    if skipped := report.get("skipped"):
+        lines.append("  no pair from: " + ", ".join(f"{why} {n:,}" for why, n in skipped.items()))
+    if malformed := report.get("malformed"):
+        lines.append(f"  {malformed:,} malformed: {some(report['examples'], malformed)}")
+    return "\n".join(lines)
+
+
+def some(items: Sequence[str], total: int) -> str:
+    return "; ".join(items[:SHOWN]) + (f"; and {total - SHOWN:,} more" if total > SHOWN else "")

@@ -1,0 +1,86 @@
+"""The pairs that a run would read, keep or drop, without touching the workspace."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..settings import Settings
+from ..settings.bot import SplitSettings
+from ..storage.cache import File
+from ..storage.workspace import Workspace
+from .read import is_none, read, resolve_sources
+from .run import Result, Run
+
+View = Literal["raw", "kept", "dropped"]
+TEXTS = ("context", "response")
+
+
+@contextmanager
+def scratch_run(
+    workspace: Workspace, settings: Settings, corpus: Sequence[str], curated: Sequence[str]
+) -> Iterator[Run]:
+    """A run in a temporary workspace, on the named files alone or else on the workspace's."""
+    with TemporaryDirectory(prefix="huiying-") as folder:
+        scratch = Workspace(Path(folder))
+        named = any(names and not is_none(names) for names in (corpus, curated))
+        sources = resolve_sources(scratch if named else workspace, corpus, curated)
+        if not named and workspace.crawl.is_dir():
+            scratch.crawl.symlink_to(workspace.crawl)
+        yield Run(scratch, settings.model_copy(update={"split": SplitSettings()}), sources)
+
+
+def preview(run: Run, view: View, out: TextIO) -> str:
+    """Write the pairs as JSON lines, and return their counts."""
+    raw = read(run)
+    total = sum(row["pairs"] for row in raw.tables["sources"])
+    if view == "raw":
+        write(tables([*raw.shards["corpus"], *raw.shards["curated"]]), out)
+        return f"{raw.summary}\nRead {total:,} pairs."
+    from .clean import clean, dropped_files  # slow to import
+
+    cleaned = clean(run, raw)
+    kept, duplicates = without_duplicates(run, cleaned)
+    kept += tables(cleaned.shards["curated"])
+    dropped = [*tables(dropped_files(cleaned), "reason"), *duplicates]
+    write(kept if view == "kept" else dropped, out)
+    reasons = Counter(reason for table in dropped for reason in table["reason"].to_pylist())
+    counts = f"Read {total:,} = kept {sum(map(len, kept)):,} + dropped {reasons.total():,}"
+    if reasons:
+        counts += f" ({', '.join(f'{name} {n:,}' for name, n in reasons.most_common())})"
+    return "\n".join(filter(None, [raw.summary, cleaned.summary, f"{counts}."]))
+
+
+def without_duplicates(run: Run, cleaned: Result) -> tuple[list[pa.Table], list[pa.Table]]:
+    """The corpus's rows that stay, and those that go, with their reason."""
+    from .dedupe import duplicate_reasons
+
+    if not cleaned.shards["corpus"]:
+        return [], []
+    corpus = pa.concat_tables(tables(cleaned.shards["corpus"]))
+    reasons = duplicate_reasons(corpus.to_pandas(), run.settings.dedupe)
+    stays = (reasons == "").to_numpy()
+    with_reasons = corpus.append_column("reason", pa.array(reasons, pa.string()))
+    return [corpus.filter(stays)], [with_reasons.filter(~stays)]
+
+
+def tables(files: Sequence[File], *more: str) -> Iterator[pa.Table]:
+    return (pq.ParquetFile(file.checked()).read([*TEXTS, *more]) for file in files)
+
+
+def write(parts: Iterable[pa.Table], out: TextIO) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for table in parts:
+        for batch in table.to_batches(max_chunksize=4096):
+            lines = "".join(f"{encode(row)}\n" for row in batch.to_pylist())
+            # Some programs end a line at these too.
+            for mark in "\x85\u2028\u2029":
+                lines = lines.replace(mark, f"\\u{ord(mark):04x}")
+            out.write(lines)
+    out.flush()

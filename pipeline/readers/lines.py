@@ -1,0 +1,112 @@
+"""Line formats: .conv, qingyun, douban, GPT2-chitchat and parallel files."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+from statistics import median
+
+from ...storage.errors import UserError
+from ...storage.pairs import Pair
+from .document import Document, most
+
+# How the names of parallel files differ: the contexts' word, and the responses'.
+SIDES = (
+    {"post", "posts", "src", "source", "q", "question", "questions", "query", "context", "ask"}
+    | {"contexts", "input", "enc", "from", "问", "问题"},
+    {"response", "responses", "tgt", "trg", "target", "a", "answer", "answers", "reply", "cmnt"}
+    | {"replies", "comment", "comments", "output", "dec", "to", "答", "回答", "答案"},
+)
+
+
+def is_conv(document: Document) -> bool:
+    marks = [line.strip()[:2] for line in document.head_lines]
+    return "E" in marks and most(mark in ("E", "M", "M ", "M\t") for mark in marks)
+
+
+def read_conv(document: Document) -> Iterator[Pair]:
+    said = [line[2:].strip() for line in document.head_lines if line.startswith("M ")]
+    segmented = most(text.count("/") * 5 >= len(text) for text in said if len(text) > 2)
+
+    def turn(line: str) -> str:
+        if line[:2] not in ("M ", "M\t"):
+            return ""  # counted as malformed
+        return join_tokens(line[2:]) if segmented else line[2:]
+
+    lines = ((number, line.strip()) for number, line in document.lines() if line.strip())
+    for opening, block in groupby(lines, lambda numbered: numbered[1] == "E"):
+        if opening:
+            document.skip("empty dialogues", sum(1 for _ in block) - 1)
+        else:
+            yield from document.dialogue((number, turn(line)) for number, line in block)
+
+
+def join_tokens(text: str) -> str:
+    """Remove the slashes between tokens, without gluing English words."""
+    spaced = re.sub(r"(?<=[A-Za-z]{2})/(?=[A-Za-z])|(?<=[A-Za-z])/(?=[A-Za-z]{2})", " ", text)
+    return re.sub("/(/(?=/))?", r"\1", spaced)
+
+
+def is_qingyun(document: Document) -> bool:
+    return most(" | " in line and "\t" not in line for line in document.head_lines)
+
+
+def read_qingyun(document: Document) -> Iterator[Pair]:
+    for number, line in document.lines():
+        if line.strip():
+            context, _, response = line.partition(" | ")
+            yield from document.pair(number, context, response)
+
+
+def is_douban(document: Document) -> bool:
+    lines = document.head_lines
+    return most((line[:2] in ("0\t", "1\t") and line.count("\t") > 1 for line in lines), 0.7)
+
+
+def read_douban(document: Document) -> Iterator[Pair]:
+    for number, line in document.lines():
+        label, *turns = line.rstrip("\t").split("\t")
+        if label == "1" and len(turns) > 1:
+            yield from document.pair(number, turns[-2], turns[-1], history=turns[:-2])
+        elif label == "0":
+            document.skip("wrong answers (label 0)")
+        elif line.strip():
+            document.malformed(number, "not a label of 0 or 1 and two or more turns")
+
+
+def is_chitchat(document: Document) -> bool:
+    """Blank lines part it into short dialogues."""
+    runs = groupby(document.head.split("\n"), lambda line: bool(line.strip()))
+    lengths = [len(list(run)) for spoken, run in runs if spoken]
+    return len(lengths) > 1 and median(lengths) <= 40
+
+
+def read_chitchat(document: Document) -> Iterator[Pair]:
+    for spoken, block in groupby(document.lines(), lambda numbered: bool(numbered[1].strip())):
+        if spoken:
+            yield from document.dialogue(block)
+
+
+def side_of(document: Document) -> tuple[tuple[str, ...], int] | None:
+    """For one of two parallel files: the rest of its name, and 0 for contexts or 1 for replies."""
+    words = re.split(r"[\W_]+", document.location.lower())
+    for at in reversed(range(len(words) - len(re.split(r"[\W_]+", document.name)), len(words))):
+        for side, names in enumerate(SIDES):
+            if words[at] in names:
+                return (*words[:at], "", *words[at + 1 :]), side
+    return None
+
+
+def read_parallel(documents: Sequence[Document]) -> Iterator[Pair]:
+    first, second = documents
+    counts = [0, 0]  # up to the last line that is not blank
+    for both in zip_longest(first.lines(), second.lines()):
+        texts = [numbered[1].strip() if numbered else "" for numbered in both]
+        number = (both[0] or both[1])[0]
+        counts = [number if text else count for text, count in zip(texts, counts, strict=True)]
+        if any(texts) and None not in both:
+            yield from (second if texts[0] else first).pair(number, *texts)
+    if counts[0] != counts[1]:
+        raise UserError(
+            f"{first.name} has {counts[0]:,} lines but {second.name} has {counts[1]:,}. Parallel "
+            "files must match line by line: find the missing lines."
+        )

@@ -1,0 +1,169 @@
+"""From the names that a user gives to sources: one file each, or files that are read together."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ...settings.read import ReadSettings
+from ...storage.errors import UserError
+from ...storage.pairs import Pair
+from .document import Document, Tally, UnrecognisedError
+from .formats import BY_NAME, format_of
+from .lines import side_of
+from .streams import is_url
+
+# What lies beside the data in a download, a project or a crawler's output.
+NOT_DATA = (
+    *("readme*", "licen[cs]e*", "*.md", "*.toml", "*.py", "*.log", "~$*"),
+    *("dataset_info*.json", "users.csv", "*creators*"),
+)
+
+
+@dataclass
+class Source:
+    format: str
+    documents: Sequence[Document]
+    count: int = 0
+
+    @property
+    def name(self) -> str:
+        names = list(dict.fromkeys(document.name for document in self.documents))
+        return " + ".join(names) if len(names) < 3 else f"{names[0]} + {len(names) - 1} files"
+
+    @property
+    def settings(self) -> ReadSettings:
+        return self.documents[0].settings
+
+    def pairs(self) -> Iterator[Pair]:
+        """Its pairs. At their end, a source that had none or is mostly malformed is refused."""
+        self.count, tally = 0, Tally()
+        for document in self.documents:
+            document.tally = tally
+        for pair in islice(BY_NAME[self.format].read(self.documents), self.settings.max_pairs):
+            self.count += 1
+            yield pair
+        # Douban's wrong answers and repeated rows are sound, though they give no pair.
+        sound = self.count + tally.skipped.total() if self.count else 0
+        if tally.malformed > sound and self.count != self.settings.max_pairs:
+            raise UserError(
+                f"{self.name} is mostly malformed as {self.format}: {tally.malformed:,} bad rows "
+                f"and {self.count:,} pairs. Mend it, or name its format with --format.\n"
+                f"The first is {tally.examples[0]}."
+            )
+        if not self.count:
+            only = "".join(f", only {n:,} {why}" for why, n in tally.skipped.most_common(1))
+            raise UserError(
+                f"{self.name} holds no pairs as {self.format}{only}. "
+                "Name a file of dialogues, or its format with --format."
+            )
+
+    def report(self) -> dict[str, Any]:
+        """What reading found, once `pairs` has ended."""
+        tally = self.documents[0].tally
+        texts = [] if BY_NAME[self.format].binary else self.documents
+        return {
+            "source": self.name,
+            "format": self.format,
+            "encoding": ", ".join(dict.fromkeys(document.encoding for document in texts)),
+            "columns": tally.columns,
+            "pairs": self.count,
+            "capped": self.count == self.settings.max_pairs,
+            "malformed": tally.malformed,
+            "examples": tally.examples,
+            "skipped": dict(tally.skipped),
+        }
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """In order of name, without hidden files, workspaces and links to folders."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise UserError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+    for path in paths:
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not (path.is_symlink() or (path / "stages" / "read").exists()):
+            yield from files_under(path)
+
+
+def find_sources(
+    locations: Sequence[str], settings: ReadSettings, elsewhere: Collection[str] = ()
+) -> tuple[list[Source], list[str]]:
+    """The sources, and the files of a folder that were passed over.
+
+    Files that are named `elsewhere`, such as a test file, are not read again from their folder.
+    """
+    found: dict[str, Source] = {}
+    passed: list[str] = []
+    for location in locations:
+        if is_url(location) or not Path(location).is_dir():
+            found[location] = source_at(location, settings)
+            continue
+        for path in files_under(Path(location)):
+            beside = any(fnmatch(path.name.lower(), pattern) for pattern in NOT_DATA)
+            if beside or str(path) in elsewhere:
+                passed.append(path.name)
+            else:
+                try:
+                    found[str(path)] = source_at(str(path), settings)
+                except UnrecognisedError:
+                    passed.append(path.name)
+        if not any(Path(name).is_relative_to(location) for name in found):
+            raise UserError(f"The folder {location} holds no corpus file. Name another.")
+    sources = join_exports(join_parallel(list(found.values()), locations))
+    for source in [source for source in sources if is_half(source)]:
+        if source.documents[0].location in locations or len(sources) == 1:
+            raise UserError(
+                f"Cannot tell the format of {source.name}: it has no columns and no blank lines "
+                "between dialogues.\nIf it is one of two parallel files, name both. If it is one "
+                "long dialogue, add --format chitchat."
+            )
+        sources.remove(source)
+        passed.append(source.name)
+    return sources, passed
+
+
+def source_at(location: str, settings: ReadSettings) -> Source:
+    document = Document(location, settings)
+    return Source(format_of(document).name, [document])
+
+
+def is_half(source: Source) -> bool:
+    return source.format == "parallel" and len(source.documents) == 1
+
+
+def join_parallel(sources: list[Source], named: Sequence[str]) -> list[Source]:
+    """Match parallel files by their names, or else two that were named in order."""
+    # A blank line or a comma in each line can make half of a pair look like a whole.
+    plain = [
+        source
+        for source in sources
+        if is_half(source) or (source.format in ("chitchat", "csv") and not source.settings.format)
+    ]
+    sides: dict[tuple[str, ...], dict[int, Source]] = defaultdict(dict)
+    for source in plain:
+        if side := side_of(source.documents[0]):
+            sides[side[0]][side[1]] = source
+    couples = [(both[0], both[1]) for both in sides.values() if len(both) == 2]
+    matched = {id(source) for couple in couples for source in couple}
+    rest = [s for s in plain if id(s) not in matched and s.documents[0].location in named]
+    if len(rest) == 2 and any(map(is_half, rest)):
+        couples.append((rest[0], rest[1]))
+    for first, second in couples:
+        first.format, first.documents = "parallel", [*first.documents, *second.documents]
+    seconds = {id(second) for _, second in couples}
+    return [source for source in sources if id(source) not in seconds]
+
+
+def join_exports(sources: list[Source]) -> list[Source]:
+    joined: dict[str | int, Source] = {}
+    for at, source in enumerate(sources):
+        first = joined.setdefault(source.format if BY_NAME[source.format].joined else at, source)
+        if first is not source:
+            first.documents = [*first.documents, *source.documents]
+    return list(joined.values())
