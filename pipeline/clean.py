@@ -37,7 +37,8 @@ class Turn(NamedTuple):
 
     text: str
     rules: frozenset[str]  # those that changed it
-    fault: str  # "abuse", "advert" or ""
+    fault: str = ""  # "abuse" or "advert"
+    remains: str = ""  # stands for an emptied text among the rejects, so that people see why
 
 
 def clean(run: Run, read: Result) -> Result:
@@ -77,6 +78,9 @@ def dropped_files(result: Result) -> list[File]:
 @lru_cache(2**16)  # a post comes back with each of its comments, in shard after shard
 def clean_turn(raw: str, off: frozenset[str]) -> Turn:
     text, rules = rewrite(raw, off)
+    if not text:
+        hidden = "personal_data" in rules  # its digits may be parted by the codes left in
+        return Turn(text, rules, remains="" if hidden else normalize(raw, off | {"emoticons"}))
     if "abuse" not in off and is_abusive(text):
         return Turn(text, rules, "abuse")
     return Turn(text, rules, "advert" if "advert" not in off and is_advert(text) else "")
@@ -109,8 +113,8 @@ def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
     responses = [clean_turn(raw, off) for raw in table["response"].to_pylist()]
     turns = list(zip(contexts, responses, strict=True))
     columns = {name: table[name] for name in PAIR_SCHEMA.names} | {
-        "context": [turn.text for turn in contexts],
-        "response": [turn.text for turn in responses],
+        "context": [turn.text or turn.remains for turn in contexts],
+        "response": [turn.text or turn.remains for turn in responses],
         "history": [
             [text for raw in history if (text := clean_turn(raw, off).text)]
             for history in table["history"].to_pylist()

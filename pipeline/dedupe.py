@@ -34,5 +34,7 @@ def duplicate_reasons(pairs: pd.DataFrame, settings: DedupeSettings) -> pd.Serie
 def text_ids(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Per row, a number for its text and one for its fingerprint."""
     exact, distinct = pd.factorize(texts)
-    near, _ = pd.factorize(np.array([fingerprint(text) for text in distinct.tolist()], dtype=object))
+    near, _ = pd.factorize(
+        np.array([fingerprint(text) for text in distinct.tolist()], dtype=object)
+    )
     return exact.astype(np.int64), near[exact].astype(np.int64)

@@ -16,6 +16,7 @@ class CleanSettings(Section):
     personal_data: bool = Field(
         True, description="Cut contact details and identity numbers; drop a reply that held any."
     )
+    stock_phrases: bool = Field(True, description="Cut what Weibo adds, such as `(分享自…)`.")
     mentions: bool = Field(True, description="Cut `@name` and `回复@name:`.")
     emoticons: bool = Field(True, description="Cut emoticon codes such as `[哈哈]`.")
     topics: bool = Field(True, description="Turn `#topic#` into its words.")
@@ -39,14 +40,18 @@ class DedupeSettings(Section):
 
     duplicate: bool = Field(True, description="Drop a pair that is identical to an earlier one.")
     near_duplicate: bool = Field(
-        True, description="Drop a pair that differs from an earlier one only in punctuation or case."
+        True,
+        description="Drop a pair that differs from an earlier one only in punctuation or case.",
     )
     max_per_context: int = Field(30, ge=0, description="Replies kept per context; 0 keeps all.")
     max_reply_copies: int = Field(
         50, ge=0, description="Copies of one reply kept in a large corpus; 0 keeps all."
     )
     max_reply_share: float = Field(
-        0.0002, ge=0, le=1, description="Share of the corpus that a reply may take, if that is more."
+        0.0002,
+        ge=0,
+        le=1,
+        description="Share of the corpus that a reply may take, if that is more.",
     )
     large_corpus: int = Field(2000, ge=0, description="Pairs from which copies are capped.")
 

@@ -6,9 +6,12 @@ from .normalize import content
 
 # These match a text's whole `content`: no punctuation, lower case, runs shortened to two.
 BOILERPLATE = re.compile(
-    r"(?:[转轉][发發]?微博|转发?|repost|分享(?:图片|视频)|图片评论|评论配图|没有资料|name)+"
+    r"(?:[转轉][发發]?微[博薄]|转发|微博转发|repost|分享(?:图片|视频)|图片评论|评论配图|没有资料|name)+"
 )
-FILLER = re.compile(r"e+m+|h+m+|u+m+|[额呃]+|(?:mark|马克|沙发|路过|围观|转[了起走]?)+")
+FILLER = re.compile(r"[ehum]+m|[额呃]+|(?:mark|[已先果]?断?转(?:发|起来?|[了走]|一[个下])?)+")
+# The eyes and mouths of faces such as o(∩_∩)o, T_T and (:з」∠).
+FACE = re.compile(r"[a-z0\u00aa-\u2fff\u3005-\u33ff\ua000-\uabff]{1,4}")
+FACE_PART = re.compile(r"[_^=∩▽□╯╰∠°‵′￣≧⊙→←]")
 GREETING = re.compile(
     r"(?:[你您]们?好|大家好|[早午晚]安|早上?好?|[上中下]午好|晚上好|再见|拜拜|嗨|哈[喽罗啰]|hi|hello|hey"
     r"|bye|good(?:morning|night|bye)|.{2,3}(?:快乐|愉快)|[新过]年好|谢谢|加油|么么哒|我?[爱想]你)[啊呀哦啦]?"
@@ -23,7 +26,9 @@ def is_empty(text: str) -> bool:
 
 
 def is_meaningless(reply: str) -> bool:
-    return is_empty(reply) or FILLER.fullmatch(content(reply)) is not None
+    words = content(reply)
+    is_face = FACE.fullmatch(words) and FACE_PART.search(reply) and words not in ("ok", "hi", "no")
+    return bool(is_empty(reply) or FILLER.fullmatch(words) or is_face)
 
 
 def is_copy(context: str, reply: str) -> bool:
@@ -32,5 +37,5 @@ def is_copy(context: str, reply: str) -> bool:
         confirms = context.endswith(("?", "？")) and not reply.endswith(("?", "？"))
         return not (GREETING.fullmatch(said) or (confirms and len(said) < QUOTE_LENGTH))
     shorter, longer = sorted((asked, said), key=len)
-    mostly = shorter == said or len(asked) >= 0.8 * len(said)
+    mostly = shorter == said or len(asked) >= 0.5 * len(said)
     return len(shorter) >= QUOTE_LENGTH and mostly and shorter in longer

@@ -23,28 +23,52 @@ URL_TAIL = r"[\w./?=&%#~+:;@!*-]*+"
 
 INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f"
-    r"\u202a-\u202e\u2060-\u206f\u3164\ud800-\uf8ff\ufeff\ufffc-\uffff]"
+    r"\u202a-\u202e\u2060-\u206f\u3164\ue000-\uf8ff\ufeff\ufffc-\uffff]"
     # The joiner inside an emoji such as 👩‍💻 is part of the picture.
-    r"(?<![\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]\u200d(?=[\u2600-\u27bf\U0001f300-\U0001faff]))"
+    r"(?<![\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]\u200d"
+    r"(?=[\u2600-\u27bf\U0001f300-\U0001faff]))"
+    rf"|\ufe0f(?<=[{WIDE}].)"  # the selector of an emoji that has been lost
 )
 ENTITY = re.compile(r"&(?:amp;)*+(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][\da-fA-F]{1,6});|&(?:amp;|nbsp)")
 TAG = re.compile(r"</?(?:a|br|p|div|span|img|b|i|em|strong|font)(?: [\w-]+=[^<>]{1,500})? ?/?>")
-CHAIN = re.compile(rf"/ ?/ ?[@＠].*|(?<![:：/])//{NAME}{{2,30}}[:：](?!//).*", re.DOTALL)
+CHAIN = re.compile(
+    # Exports often lose the "@" of a chain, or its slashes too.
+    rf"(?:/ ?/ ?[@＠]|(?<![:：/])//(?: ?[{HAN}]|{NAME}{{2,30}}[:：]|$)|转发微博。? {NAME}{{2,30}}:).*"
+)
 LINK = re.compile(
-    rf"(?:https?[:：]|(?<![\w@.])www\.|(?<![\w@.-])(?:[a-z\d-]{{1,30}}\.){{1,3}}(?:cn|com)/){URL_TAIL}"
-    r"|(?<![a-z])alink(?![a-z])|[O¡]? ?网页链接",
+    r"(?:(?:话题)?详情请?(?:[见戳]|点击)?[:：]? ?|我在(?:这里)?[:：] ?)?"
+    r"(?:https?[:：]|(?<![\w@.])www\.(?=\w)|(?<![\w@.-])(?:[a-z\d-]{1,30}\.){1,3}(?:cn|com)/)"
+    rf"{URL_TAIL}|(?<![a-z])alink(?![a-z])|(?:(?<![a-z])O)?网页链接",
     re.ASCII | re.IGNORECASE,
 )
 MENTION = re.compile(
-    rf"(?:(?:回[复覆復]|(?<![a-zA-Z])via[.:：]?) ?)?[@＠](?![a-zA-Z\d-]{{1,40}}\.(?:com|cn|net|org|edu))"
-    rf"(?!(?:[我你他她]们?)?(?:一下|了)?(?!{NAME}))(?=[_·-]{{0,9}}[^\W_]){NAME}{{1,30}} ?[:：]?"
+    r"(?:(?:回[复覆復]|(?<![a-zA-Z])via[.:：]?) ?)?[@＠]"
+    r"(?![a-zA-Z\d-]{1,40}\.(?:com|cn|net|org|edu))"  # an e-mail address
+    rf"(?:(?<![_.@-].) (?=[{HAN}]{{2}}))?"
+    rf"(?!(?:[我你他她]们?)?(?:一下|了)?(?!{NAME}))"  # the verb: "记得@我"
+    rf"(?=[_·-]{{0,9}}[^\W_]){NAME}{{1,30}} ?[:：]?"
 )
 EMOTICON = re.compile(
-    rf"[\[［](?:[a-zA-Z]{{0,8}}[{HAN}][{HAN}a-zA-Z\d]{{0,7}}|[a-zA-Z][a-zA-Z\d]{{1,11}})[\]］]"
+    rf"[\[［] ?(?:[a-zA-Z\d]{{0,8}}[{HAN}][{HAN}a-zA-Z\d]{{0,7}}!?|good|ok|doge|haha"
+    r"|(?<![a-zA-Z].)[a-zA-Z][a-zA-Z\d]{1,11})[\]］]"  # but not the code `items[key]`
+    rf"|\[[{HAN}]{{0,4}}$|^[{HAN}]{{0,4}}\]"  # halved by a length limit
     r"|\{(?:face:\d{1,3}|r\+)\}"
 )
-TOPIC = re.compile(r"[#＃](?<![CF][#＃])(?<![a-zA-Z][#＃](?=[ 和与或跟、，,]))([^#＃\n]{1,40})[#＃]")
-EMPTY_BRACKETS = re.compile(r"（ ?）|【 ?】|「 ?」|“ ?”")
+STOCK_PHRASE = re.compile(
+    r"(?<![^ 。！？])(?!^.{4}[。！]?$)(?:转发微博|分享图片)(?:[。！]| |$)"
+    r"|(?:话题| )详情[:：]$"
+    r"|#请?(?:在这里)?[插输]入(?:自定义)?话题(?:名称)?#"
+    r"|\$\(content\d{1,20}\)|¡ ?(?:评论配图|查看图片)"
+    r"|[(（「【](?:分享自|来自 ?[@＠]|使用.{0,8}长微博|(?i:via)(?![a-z]))[^()（）「」【】]{0,40}[)）」】]"
+    r"|[(（「【『]图?转[)）」】』]"
+    rf"|(?<![a-zA-Z])via[.:： ]?[{HAN}]{NAME}{{1,20}}$|^[:：] ?(?=[{WIDE}])"
+)
+TOPIC = re.compile(
+    r"[#＃](?<!(?<![a-zA-Z])[CFcf].)(?<!\d.(?=[楼栋线机房汽柴]))"  # not "C#" or "3#楼"
+    r"([^#＃]{1,40})[#＃]"
+)
+# What a cut leaves behind.
+STUMP = re.compile(r"[(（【「“] ?[)）】」”]|^[ ，,、：；;]+|(?<![ ，,、/@])[ ，,、/@]++$")
 HAN_RUN = re.compile(rf"[{HAN}]+")
 TOKEN_SPACE = re.compile(rf" (?:(?<=[{WIDE}] )|(?=[{WIDE}]))")
 
@@ -72,17 +96,29 @@ def converter() -> OpenCC:
 
 
 def simplify(text: str) -> str:
-    return str(converter().convert(text))
+    simplified = str(converter().convert(text))
+    if simplified == text or len(simplified) != len(text):
+        return simplified
+    # Few fonts have the Simplified forms of rare characters (頫), so those stay as they are.
+    return "".join(
+        old if new > "\uffff" else new for old, new in zip(text, simplified, strict=True)
+    )
 
 
-def cutter(pattern: re.Pattern[str], *signs: str, leave: str = "") -> Callable[[str], str]:
-    """A rule that replaces the pattern, and skips the search in a text with none of its signs."""
-    replace = partial(pattern.sub, leave)
+def gap(match: re.Match[str]) -> str:
+    """Nothing, or a space where two English words or numbers would meet."""
+    text, (start, end) = match.string, match.span()
+    sides = text[start - 1 : start] + text[end : end + 1]
+    return " " if len(sides) == 2 and sides.isascii() and sides.isalnum() else ""
+
+
+def cutter(pattern: re.Pattern[str], *signs: str) -> Callable[[str], str]:
+    """A rule that cuts the pattern out, and skips the search in a text with none of its signs."""
 
     def cut(text: str) -> str:
         for sign in signs:
             if sign in text:
-                return replace(text)
+                return pattern.sub(gap, text)
         return text
 
     return cut
@@ -95,15 +131,18 @@ RULES: dict[str, Callable[[str], str]] = {
     "repost_chains": cutter(CHAIN, "/"),
     "links": cutter(LINK, ":", "：", ".", "alink", "网页链接"),
     "personal_data": cut_personal_data,
+    "stock_phrases": partial(STOCK_PHRASE.sub, ""),
     "mentions": cutter(MENTION, "@", "＠"),
     "emoticons": cutter(EMOTICON, "[", "［", "{"),
-    "topics": cutter(TOPIC, "#", "＃", leave=r"\1"),
+    "topics": partial(TOPIC.sub, r"\1"),
     "token_spaces": join_tokens,
 }
+CUTS = {"repost_chains", "links", "personal_data", "stock_phrases", "mentions", "emoticons"}
 
 
 def rewrite(text: str, off: Collection[str] = ()) -> tuple[str, frozenset[str]]:
     """The normalised text, and the names of the rules that changed it."""
+    text = text.encode(errors="ignore").decode()  # half a surrogate pair is no character
     fired: set[str] = set()
     for _ in range(MAX_PASSES):
         before = text = " ".join(text.split())
@@ -111,6 +150,8 @@ def rewrite(text: str, off: Collection[str] = ()) -> tuple[str, frozenset[str]]:
             if name not in off and (changed := rule(text)) != text:
                 fired.add(name)
                 text = changed
+        if not fired.isdisjoint(CUTS):
+            text = STUMP.sub("", text)
         if text == before:
             return text, frozenset(fired)
     return "", frozenset(fired)  # nested this deep, it is markup and nothing else
@@ -122,14 +163,14 @@ def normalize(text: str, off: Collection[str] = ()) -> str:
 
 
 # Signs that carry meaning: "3.5", "1+1", "C++", "C#".
-NOT_CONTENT = re.compile(r"((?<=\d)[.:+*/-](?=\d)|(?<=[a-z])[+#]{1,2})|[\W_]")
+NOT_CONTENT = re.compile(r"[\W_](?<!\d[.:+*/-](?=\d))(?<![a-z][+#])(?<![a-z]\+\+)")
 STRETCHED = re.compile(r"(\D)\1\1+")
 
 
 def content(text: str) -> str:
     """The letters and digits of a text, in one case and width, with stretched runs shortened."""
-    if not text.isalnum() or not HAN_RUN.fullmatch(text):
-        text = NOT_CONTENT.sub(r"\1", unicodedata.normalize("NFKC", text).casefold())
+    if not HAN_RUN.fullmatch(text):
+        text = NOT_CONTENT.sub("", unicodedata.normalize("NFKC", text).casefold())
     return STRETCHED.sub(r"\1\1", text)
 
 

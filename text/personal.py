@@ -17,7 +17,9 @@ END = r"(?!\d|\.\d| ?[元块万亿%])"
 LEAD_IN = r"(?:号码|号|账号|帐号|id)?[ ,]{0,2}(?:就?是|为)?[ :(]{0,3}"
 PHONE_LABEL = r"(?:(?:联系)?(?:电话|手机)|联系方式|座机|热线|传真|致电|拨打|号码|(?<![a-z])tel)"
 QQ_LABEL = r"(?:(?<![a-z])q ?q ?群?|(?<![a-z])q(?=[群号: ])群?|[加我]q|扣扣群?|企鹅|群号|加群|加我)"
-WECHAT_LABEL = r"(?:[微薇威徽v] ?信|微 ?x|[加+] ?[微薇v](?![a-z]p)|(?<![a-z])(?:wechat|weixin|[vw]x))"
+WECHAT_LABEL = (
+    r"(?:[微薇威徽v] ?信|微 ?x|[加+] ?[微薇v](?![a-z]p)|(?<![a-z])(?:wechat|weixin|[vw]x))"
+)
 DOCUMENT_LABEL = r"(?:身份证|银行卡|信用卡|护照|支付宝|卡号|账号|帐号|账户)"
 PRODUCT = r"(?:iphone|android|windows|version|official)"
 DATE = r"(?:19|20)\d\d-\d\d?-\d\d?(?!\d)"
@@ -51,7 +53,8 @@ PERSONAL = re.compile(
 )
 # Far cheaper than the search itself, and true of every text that the search can match.
 WORTH_A_LOOK = re.compile(
-    r"[\d⓪①-⑨](?:[\W_]{0,3}[\d⓪①-⑨]){4}|[a-zａ-ｚ][\w-]{5}(?<=[!-~！-～])|[@#＠＃.。．点] ?[a-zａ-ｚ]{2}"
+    r"[\d⓪①-⑨](?:[\W_]{0,3}[\d⓪①-⑨]){4}|[a-zａ-ｚ][\w-]{5}(?<=[!-~！-～])"
+    r"|[@#＠＃.。．点] ?[a-zａ-ｚ]{2}"
     r"|[一幺][三四五六七八九][零〇一幺二三四五六七八九]{9}",
     re.IGNORECASE,
 )

@@ -1,6 +1,7 @@
 """What a bot must not say: abuse, obscenity, adverts and personal data."""
 
 import re
+import unicodedata
 from functools import cache
 from pathlib import Path
 
@@ -13,12 +14,16 @@ def word_list(name: str) -> re.Pattern[str]:
     return re.compile("|".join(line for line in lines if line and not line.startswith("#")))
 
 
+def is_listed(name: str, text: str) -> bool:
+    return word_list(name).search(unicodedata.normalize("NFKC", text).lower()) is not None
+
+
 def is_abusive(text: str) -> bool:
-    return word_list("abuse").search(text.lower()) is not None
+    return is_listed("abuse", text)
 
 
 def is_advert(text: str) -> bool:
-    return word_list("adverts").search(text.lower()) is not None
+    return is_listed("adverts", text)
 
 
 def unsafe_reason(text: str) -> str | None:
