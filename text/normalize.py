@@ -33,7 +33,8 @@ ENTITY = re.compile(r"&(?:amp;)*+(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][\da-fA-F]{1,6})
 TAG = re.compile(r"</?(?:a|br|p|div|span|img|b|i|em|strong|font)(?: [\w-]+=[^<>]{1,500})? ?/?>")
 CHAIN = re.compile(
     # Exports often lose the "@" of a chain, or its slashes too.
-    rf"(?:/ ?/ ?[@＠]|(?<![:：/])//(?: ?[{HAN}]|{NAME}{{2,30}}[:：]|$)|转发微博。? {NAME}{{2,30}}:).*"
+    rf"(?:/ ?/ ?[@＠]|(?<![:：/])//(?: ?[{HAN}]|{NAME}{{2,30}}[:：]|$)"
+    rf"|转发微博。? {NAME}{{2,30}}:).*"
 )
 LINK = re.compile(
     r"(?:(?:话题)?详情请?(?:[见戳]|点击)?[:：]? ?|我在(?:这里)?[:：] ?)?"
@@ -42,9 +43,9 @@ LINK = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 MENTION = re.compile(
-    r"(?:(?:回[复覆復]|(?<![a-zA-Z])via[.:：]?) ?)?[@＠]"
+    r"(?:(?:回[复覆復]|(?<![a-zA-Z])via[.:：]?) ?)?[@＠](?<!@[_.-]@)"
     r"(?![a-zA-Z\d-]{1,40}\.(?:com|cn|net|org|edu))"  # an e-mail address
-    rf"(?:(?<![_.@-].) (?=[{HAN}]{{2}}))?"
+    rf"(?: (?=[{HAN}]{{2}}))?"
     rf"(?!(?:[我你他她]们?)?(?:一下|了)?(?!{NAME}))"  # the verb: "记得@我"
     rf"(?=[_·-]{{0,9}}[^\W_]){NAME}{{1,30}} ?[:：]?"
 )
@@ -59,7 +60,8 @@ STOCK_PHRASE = re.compile(
     r"|(?:话题| )详情[:：]$"
     r"|#请?(?:在这里)?[插输]入(?:自定义)?话题(?:名称)?#"
     r"|\$\(content\d{1,20}\)|¡ ?(?:评论配图|查看图片)"
-    r"|[(（「【](?:分享自|来自 ?[@＠]|使用.{0,8}长微博|(?i:via)(?![a-z]))[^()（）「」【】]{0,40}[)）」】]"
+    r"|[(（「【](?:分享自|来自 ?[@＠]|使用.{0,8}长微博|(?i:via)(?![a-z]))"
+    r"[^()（）「」【】]{0,40}[)）」】]"
     r"|[(（「【『]图?转[)）」】』]"
     rf"|(?<![a-zA-Z])via[.:： ]?[{HAN}]{NAME}{{1,20}}$|^[:：] ?(?=[{WIDE}])"
 )
@@ -84,7 +86,8 @@ def join_tokens(text: str) -> str:
     if " " not in text:
         return text
     pieces = text.split()
-    if len(pieces) == sum(map(len, pieces)):  # spaced by character, Latin letters included
+    by_character = len(pieces) == sum(map(len, pieces))
+    if by_character and (not text.isascii() or len(set(pieces)) == 1):  # "6 6 6", but not "A B C"
         return "".join(pieces)
     lengths = [size for piece in pieces if (size := sum(map(len, HAN_RUN.findall(piece))))]
     return TOKEN_SPACE.sub("", text) if sum(lengths) <= 3 * len(lengths) else text

@@ -58,8 +58,10 @@ WORTH_A_LOOK = re.compile(
     r"|[一幺][三四五六七八九][零〇一幺二三四五六七八九]{9}",
     re.IGNORECASE,
 )
-# Laughter, cheering and counting, which only look like numbers.
-PLAYFUL = re.compile(r"(\d)\1+|2+3+|10+|123456789(?:0|10)?|987654321|(?:520|1314)+")
+# Laughter, cheering, counting and lists of round sums, which only look like such numbers.
+HARMLESS = re.compile(
+    r"(\d)\1+|2+3+|10+|123456789(?:0|10)?|987654321|(?:520|1314)+|\d\d?00(?:[ -]+\d\d?00){2,}"
+)
 
 
 def cut_personal_data(text: str) -> str:
@@ -68,7 +70,7 @@ def cut_personal_data(text: str) -> str:
         return text
     pieces, done = [], 0
     for match in PERSONAL.finditer(text.translate(FOLD)):
-        if not PLAYFUL.fullmatch(match[0]):
+        if not HARMLESS.fullmatch(match[0]):
             pieces.append(text[done : match.start()])
             done = match.end()
     return "".join(pieces) + text[done:]
