@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..settings import Settings
-from ..settings.bot import SplitSettings
 from ..storage.cache import File
 from ..storage.workspace import Workspace
 from .read import is_none, read, resolve_sources
@@ -33,7 +32,8 @@ def scratch_run(
         sources = resolve_sources(scratch if named else workspace, corpus, curated)
         if not named and workspace.crawl.is_dir():
             scratch.crawl.symlink_to(workspace.crawl)
-        yield Run(scratch, settings.model_copy(update={"split": SplitSettings()}), sources)
+        split = settings.split.model_copy(update={"valid": None, "test": None})
+        yield Run(scratch, settings.model_copy(update={"split": split}), sources)
 
 
 def preview(run: Run, view: View, out: TextIO) -> str:

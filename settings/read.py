@@ -7,19 +7,25 @@ class ReadSettings(Section):
     """How corpus files are read."""
 
     format: str | None = Field(
-        None, description="The format of the corpus files. By default, found from the content."
+        default=None,
+        description="The format of the corpus files. By default, found from the content.",
     )
     encoding: str | None = Field(
-        None, description="The encoding of the corpus files, if not UTF-8, GB18030 or UTF-16."
+        default=None,
+        description="The encoding of the corpus files, if not UTF-8, GB18030 or UTF-16.",
     )
     context_column: str | None = Field(
-        None, description="The column of contexts: its name, or its number if there is no header."
+        default=None,
+        description="The column of contexts: its name, or its number if there is no header.",
     )
     response_column: str | None = Field(
-        None, description="The column of responses: its name, or its number if there is no header."
+        default=None,
+        description="The column of responses: its name, or its number if there is no header.",
     )
     max_pairs: int | None = Field(
-        None, ge=1, description="Stop reading each corpus file or URL after this many pairs."
+        default=None,
+        ge=1,
+        description="Stop reading each corpus file or URL after this many pairs.",
     )
 
     @field_validator("encoding")

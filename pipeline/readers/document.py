@@ -1,6 +1,7 @@
 """One file being read: its text, the pairs made from it, and the count of what gave none."""
 
 import io
+import math
 import re
 import shutil
 from collections import Counter, deque
@@ -62,16 +63,24 @@ class Document:
         if self.settings.encoding:
             return self.settings.encoding
         sample = self.start if len(self.start) < HEAD_BYTES else whole_characters(self.start)
-        matches = from_bytes(sample, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0)
+        matches = from_bytes(
+            sample, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=math.inf
+        )
         # A few words of UTF-8 can score better as GB18030, but the reverse hardly ever decodes.
         names = [name for match in matches for name in match.could_be_from_charset]
         return "utf-8" if "utf_8" in names or not names else names[0].replace("_", "-")
 
     @cached_property
+    def newline(self) -> str:
+        """LF, with or without a CR before it, or CR alone, as Excel's Macintosh CSV has it."""
+        text = self.start.decode(self.encoding, "replace")
+        return "\r" if len(re.findall("\r[^\r\n]", text)) > text.count("\n") else "\n"
+
+    @cached_property
     def head(self) -> str:
         """The start of the text, with LF line ends."""
         text = self.start.decode(self.encoding, "replace").lstrip("\ufeff")
-        return re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
+        return "\n".join(line.rstrip("\r") for line in text.split(self.newline))
 
     @cached_property
     def head_lines(self) -> list[str]:
@@ -84,10 +93,9 @@ class Document:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         # Bytes that do not decode become lone surrogates, which make their row malformed.
-        newline = "\r" if b"\r" in self.start and b"\n" not in self.start else "\n"
         with open_bytes(self.location) as stream:
             try:
-                yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline)
+                yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", self.newline)
             except UnicodeError:
                 raise UserError(
                     f"{self.name} is not {self.encoding} throughout. Save it again as UTF-8."

@@ -52,6 +52,7 @@ FORMATS = (
     Format("qingyun", lines.is_qingyun, each(lines.read_qingyun)),
     Format("tsv", delimited.has_tabs, each(tables.read_tsv)),
     Format("csv", delimited.has_commas, each(tables.read_csv)),
+    Format("json", lambda document: document.has_suffix(".json"), records(nested.json_records)),
     Format("chitchat", lines.is_chitchat, each(lines.read_chitchat)),
     Format("parallel", lambda document: True, lines.read_parallel),
 )
@@ -89,7 +90,7 @@ def check_text(document: Document) -> None:
         raise UserError(f"{name} is an old or encrypted Office file. Save it as a plain .xlsx.")
     if not document.head_lines:
         raise UnrecognisedError(f"{name} is empty. Name a file that holds dialogues.")
-    if document.head.count("\0") * 500 > len(document.head):
+    if most("\0" in line for line in document.head_lines):
         raise UnrecognisedError(
             f"{name} is binary, not text. Name a text, JSON, .xlsx or Parquet file of dialogues."
         )

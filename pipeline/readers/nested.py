@@ -85,10 +85,10 @@ def json_records(document: Document) -> Iterator[Record]:
             for number, record in enumerate(records_in(events), 1):
                 yield number, record
         except (ijson.JSONError, TooDeepError) as error:
-            cause = error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
+            cause = error.args[0] if error.args else error
             raise UserError(
                 f"{document.name} is not valid JSON after record {number}: "
-                f"{cause.splitlines()[0]:.80}. Mend it, or copy it again if it was cut short."
+                f"{first_line(cause)}. Mend it, or copy it again if it was cut short."
             ) from None
 
 
@@ -125,7 +125,7 @@ def yaml_records(document: Document) -> Iterator[Record]:
             mark = getattr(error, "problem_mark", None)
             raise UserError(
                 f"{document.name} is not valid YAML at line {mark.line + 1 if mark else line}: "
-                f"{getattr(error, 'problem', error)!s:.80}. Mend it."
+                f"{first_line(getattr(error, 'problem', error))}. Mend it."
             ) from None
 
 
@@ -196,3 +196,9 @@ def items(events: Iterator[Event], depth: int) -> Iterator[Any]:
 def keys(events: Iterator[Event], depth: int) -> Iterator[str]:
     while (event := next(events))[0] != "end_map":
         yield str(build(event, events, depth + 1))
+
+
+def first_line(cause: object) -> str:
+    """A parser's complaint, without the excerpt under it."""
+    text = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
+    return text.partition("\n")[0][:80].rstrip(".")

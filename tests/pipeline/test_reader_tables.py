@@ -52,7 +52,12 @@ LAYOUTS = {
 @pytest.mark.parametrize("rows", LAYOUTS.values(), ids=LAYOUTS)
 def test_a_table_gives_the_same_pairs_however_it_is_saved(rows):
     for delimiter in ",;\t":
-        for ending, encoding in [("\n", "gb18030"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")]:
+        for ending, encoding in [
+            ("\n", "gb18030"),
+            ("\r", "utf-8"),
+            ("\r\n", "utf-8-sig"),
+            ("\r\n", "utf-16"),
+        ]:
             for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL):
                 text = written(rows, delimiter=delimiter, lineterminator=ending, quoting=quoting)
                 assert texts(save("table", text, encoding)) == PAIRS

@@ -91,6 +91,11 @@ def test_encoding_is_found_wherever_the_head_cuts_a_character(encoding, shift, m
     )
 
 
+def test_a_few_rare_characters_are_not_mistaken_for_another_encoding_or_binary():
+    assert texts(save("data", '[["0", "AAA𠁀"]]')) == [("0", "AAA𠁀")]
+    assert texts(save("data", TSV + "空\t字\0符\n")) == [*PAIRS, ("空", "字\0符")]
+
+
 def test_format_and_encoding_can_be_named():
     assert texts(save("one", "甲\n乙\n丙\n"), format="chitchat") == [("甲", "乙"), ("乙", "丙")]
     assert texts(save("big5", "這裡\t謝謝\n", "big5"), encoding="big5") == [("這裡", "謝謝")]
