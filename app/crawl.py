@@ -1,2 +1,56 @@
-def crawl() -> None:
-    """Crawl the targets in the settings."""
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..storage.errors import UserError
+from ..storage.workspace import Workspace
+from .options import SetOption, WorkspaceOption
+
+if TYPE_CHECKING:
+    from ..settings import Settings
+
+CheckOption = Annotated[
+    bool,
+    typer.Option("--check", help="Try the cookie and each endpoint once, and store nothing."),
+]
+
+
+def crawl(
+    check: CheckOption = False, workspace: WorkspaceOption = None, overrides: SetOption = None
+) -> None:
+    """Crawl the targets in the settings. The cookie comes from WEIBO_COOKIE."""
+    from ..pipeline import crawl as stage
+    from ..pipeline.run import Run
+    from ..settings import load_settings
+
+    settings = load_settings(overrides or ())
+    if check:
+        check_site(settings)
+        return
+    if not settings.crawl.has_targets:
+        raise UserError(stage.NO_TARGETS)
+    stage.check_targets(settings)
+    run = Run(Workspace.at(workspace), settings, progress=show_progress)
+    with run.workspace.writing("huiying crawl"):
+        try:
+            print(stage.crawl(run).summary)
+        except stage.CrawlStoppedError as error:
+            print(error.result.summary, flush=True)
+            raise
+
+
+def show_progress(share: float, line: str) -> None:
+    print(f"crawl {share:4.0%}  {line}", file=sys.stderr, flush=True)
+
+
+def check_site(settings: "Settings") -> None:
+    from ..crawler.process import run_crawler
+
+    report = run_crawler(settings.crawl, None, show_progress)
+    for endpoint, result in report["endpoints"].items():
+        print(f"{endpoint:14}{result}", flush=True)
+    bad = [name for name, result in report["endpoints"].items() if not result.startswith("ok")]
+    if report["failure"] or bad:
+        raise UserError(report["failure"] or f"The check did not pass for: {', '.join(bad)}.")
+    print("The cookie works, and every endpoint has the expected shape.")

@@ -1,0 +1,195 @@
+"""What is done and what is left, in SQLite, so that a kill at any moment loses and doubles nothing.
+
+A post is in one of five states:
+  pending  listed, and not yet fetched
+  stored   its pairs are in the outbox or in a shard
+  skipped  it gives no pair
+  waiting  it gave none yet, but is recent enough to get a comment
+  failed   its request failed; tried last, so that one bad post cannot hold up the others
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..storage.errors import UserError
+from ..storage.workspace import Workspace
+from . import shards
+
+FILE = "frontier.sqlite"
+SETUP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS targets (target TEXT PRIMARY KEY, place TEXT, started REAL);
+CREATE TABLE IF NOT EXISTS posts (
+    id TEXT PRIMARY KEY, target TEXT, state TEXT, reason TEXT,
+    created INTEGER, checked REAL, page_budget INTEGER
+);
+CREATE INDEX IF NOT EXISTS posts_by_state ON posts (target, state);
+CREATE TABLE IF NOT EXISTS outbox (pair TEXT, shard TEXT);
+CREATE TABLE IF NOT EXISTS shards (name TEXT PRIMARY KEY);
+"""
+
+
+@contextmanager
+def open_frontier(workspace: Workspace) -> Iterator["Frontier"]:
+    path = workspace.crawl / FILE
+    workspace.crawl.mkdir(parents=True, exist_ok=True)
+    try:
+        # The crawler of a killed command outlives the workspace's lock by a moment.
+        with (
+            FileLock(path.with_suffix(".lock"), timeout=20),
+            closing(sqlite3.connect(path)) as database,
+        ):
+            database.executescript(SETUP)
+            yield Frontier(workspace, database)
+    except Timeout:
+        raise UserError(f"Another crawl is using {path}. Try again when it has ended.") from None
+    except sqlite3.OperationalError as error:
+        raise UserError(f"Cannot write {path}: {error}. Check the disk, and run again.") from None
+    except sqlite3.DatabaseError as error:
+        raise UserError(
+            f"{path} is damaged: {error}. Delete it; the next crawl rebuilds it from the shards."
+        ) from None
+
+
+class Frontier:
+    def __init__(self, workspace: Workspace, database: sqlite3.Connection) -> None:
+        self.workspace = workspace
+        self.db = database
+
+    def column(self, query: str, *values: Any) -> list[Any]:
+        return [row[0] for row in self.db.execute(query, values)]
+
+    def started(self, target: str) -> float:
+        return max(self.column("SELECT started FROM targets WHERE target = ?", target), default=0)
+
+    def begin(self, target: str, page_budget: int) -> dict[str, Any]:
+        """The place that the target's listing had reached."""
+        with self.db:
+            self.db.execute(
+                "INSERT INTO targets VALUES (?1, '{}', ?2) "
+                "ON CONFLICT (target) DO UPDATE SET started = ?2",
+                (target, time.time()),
+            )
+            self.db.execute(
+                "UPDATE posts SET state = 'pending' WHERE target = ? AND state = 'skipped' "
+                "AND reason = 'too_many_comments' AND page_budget < ?",
+                (target, page_budget),
+            )
+        return json.loads(self.column("SELECT place FROM targets WHERE target = ?", target)[0])
+
+    def advance(
+        self, target: str, place: dict[str, Any], posts: Iterable[str], began: float, pages: int
+    ) -> None:
+        """Queue a page's posts and move past the page, in one step.
+
+        An unfinished post goes to the target that listed it last, as the other may be gone.
+        """
+        with self.db:
+            self.db.executemany(
+                "INSERT INTO posts (id, target, state) VALUES (?1, ?2, 'pending') "
+                "ON CONFLICT (id) DO UPDATE SET target = ?2, "
+                "state = iif(state = 'failed', state, 'pending') "
+                "WHERE state IN ('pending', 'failed') OR (state = 'waiting' AND checked < ?3) "
+                "OR (reason = 'too_many_comments' AND page_budget < ?4)",
+                [(post, target, began, pages) for post in posts],
+            )
+            self.db.execute(
+                "UPDATE targets SET place = ? WHERE target = ?", (json.dumps(place), target)
+            )
+
+    def pending(self, target: str) -> list[str]:
+        query = "SELECT id FROM posts WHERE target = ? AND state = 'pending' ORDER BY rowid"
+        return self.column(query, target)
+
+    def left_over(self, target: str, state: str, before: float) -> list[str]:
+        query = "SELECT id FROM posts WHERE target = ? AND state = ? AND checked < ?"
+        return self.column(f"{query} ORDER BY checked", target, state, before)
+
+    def newest(self, posts: Iterable[str]) -> int:
+        query = "SELECT created FROM posts WHERE id = ? AND created IS NOT NULL"
+        return max((created for post in posts for created in self.column(query, post)), default=0)
+
+    def relist_from(self, target: str, recent: float, per_page: int) -> int | None:
+        """How far back to list again to see the waiting posts, if that beats a request for each."""
+        waiting, oldest = self.db.execute(
+            "SELECT count(*), min(max(created, checked - ?)) FROM posts "
+            "WHERE target = ? AND state = 'waiting'",
+            (recent, target),
+        ).fetchone()
+        query = "SELECT count(*) FROM posts WHERE target = ? AND created >= ?"
+        return int(oldest) if waiting * per_page > self.column(query, target, oldest)[0] else None
+
+    def settle(
+        self,
+        post: str,
+        state: str,
+        reason: str,
+        created: int | None,
+        page_budget: int,
+        pairs: Sequence[shards.Row] = (),
+    ) -> None:
+        """A post is marked as stored by the very transaction that stores its pairs."""
+        with self.db:
+            self.db.execute(
+                "UPDATE posts SET state = ?, reason = ?, created = coalesce(?, created), "
+                "checked = ?, page_budget = ? WHERE id = ?",
+                (state, reason, created, time.time(), page_budget, post),
+            )
+            self.db.executemany(
+                "INSERT INTO outbox (pair) VALUES (?)",
+                [(json.dumps(pair, ensure_ascii=False),) for pair in pairs],
+            )
+
+    def drop(self, post: str) -> None:
+        with self.db:
+            self.db.execute("DELETE FROM posts WHERE id = ?", (post,))
+
+    def keep_only(self, target: str, posts: Iterable[str]) -> None:
+        """Let go of the target's other posts, so that none of them is fetched again."""
+        others = set(self.column("SELECT id FROM posts WHERE target = ?", target)) - set(posts)
+        with self.db:
+            self.db.executemany(
+                "UPDATE posts SET target = NULL WHERE id = ?", [(post,) for post in others]
+            )
+
+    def export(self) -> None:
+        """Move the outbox into a shard.
+
+        Rows get their shard's name before it is written and go after it is, so a second
+        attempt finishes the first one and never repeats it.
+        """
+        self.adopt_shards()
+        self.write_named()
+        names = self.column("SELECT name FROM shards")
+        with self.db:
+            self.db.execute("UPDATE outbox SET shard = ?", (shards.next_name(names),))
+            self.db.execute("INSERT INTO shards SELECT DISTINCT shard FROM outbox")
+        self.write_named()
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log holds copies of the text
+
+    def write_named(self) -> None:
+        for name in self.column("SELECT DISTINCT shard FROM outbox WHERE shard IS NOT NULL"):
+            rows = self.column("SELECT pair FROM outbox WHERE shard = ? ORDER BY rowid", name)
+            shards.write(self.workspace, name, [json.loads(row) for row in rows])
+            with self.db:
+                self.db.execute("DELETE FROM outbox WHERE shard = ?", (name,))
+
+    def adopt_shards(self) -> None:
+        """Shards outlive this database. The posts in those that it does not know are stored."""
+        known = set(self.column("SELECT name FROM shards"))
+        for path in self.workspace.crawled_shards():
+            if path.name not in known:
+                with self.db:
+                    self.db.executemany(
+                        "INSERT OR REPLACE INTO posts (id, state) VALUES (?, 'stored')",
+                        [(post,) for post in shards.posts_in(path)],
+                    )
+                    self.db.execute("INSERT INTO shards VALUES (?)", (path.name,))

@@ -1,0 +1,53 @@
+"""Start the crawler's process and follow its events. This side imports no Scrapy."""
+
+import json
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from ..settings.crawl import CrawlSettings
+from ..storage.errors import UserError
+from ..storage.workspace import Workspace
+from .cookie import read_cookie
+
+
+def run_crawler(
+    settings: CrawlSettings, workspace: Workspace | None, progress: Callable[[float, str], None]
+) -> dict[str, Any]:
+    """The report of a crawl into `workspace`, or of a check if there is none."""
+    secrets = [value for value in read_cookie().values() if len(value) >= 8]
+    root = str(workspace.root) if workspace else None
+    job = {"settings": settings.model_dump(mode="json"), "workspace": root}
+    events: dict[str, Any] = {}
+    noise: deque[str] = deque(maxlen=1)
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "huiying.crawler"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        start_new_session=True,  # Ctrl-C reaches only this process, which then ends that one
+    ) as process:
+        assert process.stdin and process.stdout
+        try:
+            print(json.dumps(job), file=process.stdin, flush=True)
+            for line in process.stdout:
+                if line.startswith('{"progress"'):
+                    progress(*json.loads(line)["progress"])
+                elif line.startswith(('{"report"', '{"error"')):
+                    events |= json.loads(line)
+                elif line.strip():
+                    noise.append(line.strip())
+            process.wait()
+        finally:
+            process.kill()
+    if "report" in events:
+        return events["report"]
+    detail = ": ".join([f"status {process.returncode}", *noise])
+    for secret in secrets:
+        detail = detail.replace(secret, "…")
+    raise UserError(
+        events.get("error") or f"The crawler ended unexpectedly ({detail}). Run again to go on."
+    )

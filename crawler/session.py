@@ -1,0 +1,98 @@
+"""One crawl: its targets in turn, what they share, and why each one ended."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..settings.crawl import CrawlSettings
+from .authors import read_salt, salted_hash
+from .client import BudgetReachedError, Client
+from .endpoints import DAY, day_start
+from .failures import CrawlError, Reaction
+from .frontier import Frontier
+
+if TYPE_CHECKING:
+    from .spiders.base import WeiboSpider
+
+Launch = Callable[..., Awaitable[None]]  # runs a spider class with arguments, and raises its error
+
+
+@dataclass
+class Target:
+    spider: "type[WeiboSpider]"
+    value: str = ""
+    ended: str = "not reached"
+    pairs: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def name(self) -> str:
+        return f"{self.spider.name} {self.value}".strip()
+
+
+class Session:
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        cookie: dict[str, str],
+        frontier: Frontier,
+        progress: Callable[[float, str], None],
+    ) -> None:
+        self.settings = settings
+        self.frontier = frontier
+        self.progress = progress
+        self.client = Client(settings, cookie, self.say)
+        self.salt = read_salt(frontier.workspace)
+        self.began = time.time()
+        self.start = day_start(settings.since) if settings.since else 0
+        self.end = day_start(settings.until) + DAY if settings.until else math.inf
+        self.errors_in_a_row = 0
+        self.full_pages: dict[str, str] = {}  # by spider, an address that has just had posts
+        self.share = 0.0
+        self.current = ""
+        self.said_at = 0.0
+
+    def key(self, target: Target) -> str:
+        """Hashed, or the frontier would tie posts to their author's id."""
+        return salted_hash(self.salt, target.name)
+
+    def say(self, line: str) -> None:
+        self.said_at = time.monotonic()
+        self.progress(min(max([self.share, *self.client.budgets().values()]), 1), line)
+
+    def tick(self) -> None:
+        if time.monotonic() - self.said_at >= 1:
+            client = self.client
+            self.say(f"{client.pairs} pairs from {client.requests} requests; {self.current}")
+
+    async def run(self, targets: list[Target], launch: Launch) -> dict[str, Any]:
+        """Crawl, and report. The report has a `failure` if the crawl was blocked or cut short."""
+        failure = ""
+        # Longest unvisited first, so that a daily budget comes round to every target.
+        queue = sorted(targets, key=lambda target: self.frontier.started(self.key(target)))
+        for done, target in enumerate(queue):
+            if self.client.spent():
+                target.ended = f"not reached within {self.client.spent()}"
+                continue
+            self.share, self.current = done / len(queue), target.name
+            try:
+                await launch(target.spider, session=self, target=target)
+            except BudgetReachedError as budget:
+                target.ended = f"reached {budget}"
+            except CrawlError as error:
+                if error.reaction is not Reaction.SKIP:
+                    target.ended, failure = "blocked", str(error)
+                    break
+                target.ended = f"refused: {error}"
+                failure = f"Weibo refuses to list {target.name} ({error}). Mend or remove it."
+        return {
+            "failure": failure,
+            "requests": self.client.requests,
+            "targets": [
+                {"target": t.name, "ended": t.ended, "pairs": t.pairs, "skipped": dict(t.skipped)}
+                for t in targets
+            ],
+        }

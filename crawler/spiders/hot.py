@@ -1,0 +1,24 @@
+from .. import parse
+from .base import WeiboSpider
+
+STALE_PAGES = 3
+
+
+class HotSpider(WeiboSpider):
+    """The hot feed is drawn afresh for each request, so it has no place to resume from."""
+
+    name = "hot"
+
+    async def list_posts(self) -> str:
+        seen: set[str] = set()
+        cursor, stale = "", 0
+        for _ in range(self.options.hot_pages):
+            page = await self.client.get(self.urls.hot(cursor), parse.hot_feed)
+            ids = {post.id for post in page.items}
+            stale = stale + 1 if ids <= seen else 0
+            if stale == STALE_PAGES:
+                return "the feed brought nothing new" if seen else "nothing visible"
+            seen |= ids
+            cursor = page.cursor
+            await self.take(page.items)
+        return "reached crawl.hot_pages"

@@ -1,0 +1,101 @@
+import time
+from datetime import date
+
+from .. import parse
+from ..endpoints import HOUR, day_start, hour_name
+from .base import WeiboSpider
+
+FIRST_DAY = day_start(date(2009, 8, 1))  # the site opened that month
+PER_PAGE = 10
+LAST_PAGE = 50  # page 51 is page 1 again
+CROWDED = 40  # a query with more results than the site shows may still have only 40-odd pages
+
+
+class SearchSpider(WeiboSpider):
+    """A keyword or topic, in windows of time that are halved until they fit the site's pages.
+
+    The place holds `covered`, as for a user, and an unfinished pass: `windows`, a stack of
+    [start, end, page reached, last page], with the `newest` time and the `gaps` met so far.
+    """
+
+    name = "search"
+    found = False
+
+    async def list_posts(self) -> str:
+        if self.place.get("found"):
+            self.note_results()
+        gaps = await self.read_windows() if "windows" in self.place else []
+        covered = self.place.get("covered", 0)
+        waiting = self.frontier.relist_from(self.key, self.recent, PER_PAGE)
+        # An hour further back, for posts that the site indexes late.
+        start = max(min(covered - HOUR, waiting or covered), self.session.start, FIRST_DAY)
+        end = int(min(self.session.end, max(time.time(), covered) + HOUR))
+        hours = [start // HOUR * HOUR, end // HOUR * HOUR]
+        windows = [[*hours, 1, 1]] if hours[0] < hours[1] else []
+        self.place.update(windows=windows, newest=covered, gaps=[])
+        gaps = list(dict.fromkeys(gaps + await self.read_windows()))
+        if gaps:
+            more = f"; and {len(gaps) - 5} more" if len(gaps) > 5 else ""
+            return f"read with gaps: {'; '.join(gaps[:5])}{more}"
+        return "end of the results" if self.found else "nothing visible"
+
+    async def read_windows(self) -> list[str]:
+        while self.place["windows"]:
+            await self.read_window(self.place["windows"][-1])
+        gaps = self.place.pop("gaps")
+        self.place["covered"] = self.place.pop("newest")
+        del self.place["windows"]
+        self.place["found"] = False
+        self.queue([])
+        return gaps
+
+    async def read_window(self, window: list[int]) -> None:
+        """Read the window on top of the stack, or put smaller ones in its place."""
+        start, end, number, _ = window
+        windows, gaps = self.place["windows"], self.place["gaps"]
+        while number <= min(window[3], LAST_PAGE):
+            page = await self.page(start, end, number)
+            window[2:] = number, max(window[3], page.last_page)
+            may_split = window[3] >= CROWDED and (number == 1 or end - start > HOUR)
+            if may_split and (parts := await self.split(start, end)):
+                windows[-1:] = [[*part, 1, 1] for part in parts]
+                self.queue([])
+                return
+            if not page.items and window[3] > 1:
+                gaps.append(f"page {number} from {hour_name(start)}:00 stayed empty")
+            await self.take_cards(page, start, end)
+            number += 1
+        if window[3] >= CROWDED and end - start <= HOUR:
+            gaps.append(f"{hour_name(start)}:00 fills or overflows the pages that the site shows")
+        windows.pop()
+        self.queue([])
+
+    async def split(self, start: int, end: int) -> list[tuple[int, int]]:
+        """Halves share an hour, as it is unknown whether the site counts the last one in."""
+        if end - start > HOUR:
+            middle = (start + end) // 2 // HOUR * HOUR
+            return [(start, middle), (middle, end)]
+        # If it does count it in, this window is two hours long, and there is a narrower one.
+        if end > start and (await self.page(start, start, 1)).items:
+            return [(start, start)]
+        return []
+
+    async def page(self, start: int, end: int, number: int) -> parse.SearchPage:
+        url = self.urls.search(self.target.value, number, (start, end))
+        page = await self.listing(url, parse.search)
+        if page.items:
+            self.note_results()
+        return page
+
+    def note_results(self) -> None:
+        """Saved with the pass, or resuming while throttled would find every window empty."""
+        self.found = self.place["found"] = True
+        self.trust(self.urls.search(self.target.value, 1))
+
+    async def take_cards(self, page: parse.SearchPage, start: int, end: int) -> None:
+        self.queue(page.items)
+        for post_id in self.frontier.pending(self.key):
+            if page.items.get(post_id) == 0:  # a card has no exact time, only its window's
+                self.settle(post_id, "no_comments", start, end + HOUR)
+        await self.drain({})
+        self.place["newest"] = max(self.place["newest"], self.frontier.newest(page.items))

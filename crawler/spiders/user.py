@@ -1,0 +1,65 @@
+from itertools import count
+from typing import Any
+
+from .. import parse
+from .base import WeiboSpider
+
+PER_PAGE = 20
+# New posts push old ones onto the next page, so one page of repeats is not yet the end.
+STALE_PAGES = 3
+
+
+class UserSpider(WeiboSpider):
+    """One user's timeline, newest first.
+
+    The place holds `walks`, the descents that are not finished, and `covered`, the time of the
+    newest post that any of them has listed. A new walk goes down only that far.
+    """
+
+    name = "user"
+
+    async def list_posts(self) -> str:
+        walks = self.place.setdefault("walks", [])
+        endings = [await self.descend(walk) for walk in list(walks)]
+        covered = self.place.get("covered", 0)
+        waiting = self.frontier.relist_from(self.key, self.recent, PER_PAGE)
+        walks.append({"page": 1, "cursor": "", "down_to": min(covered, waiting or covered)})
+        endings.append(await self.descend(walks[-1]))
+        return "; then ".join(dict.fromkeys(endings))
+
+    async def descend(self, walk: dict[str, Any]) -> str:
+        user = self.target.value
+        seen: set[str] = set()
+        cursor, stale, limited = walk["cursor"], 0, False
+        if walk["page"] > 1:
+            self.trust(self.urls.timeline(user, 1))
+        for number in count(walk["page"]):
+            page = await self.listing(self.urls.timeline(user, number, cursor), parse.timeline)
+            ids = {post.id for post in page.items}
+            stale = stale + 1 if ids <= seen else 0
+            if not page.items or stale == STALE_PAGES:
+                break
+            self.trust(self.urls.timeline(user, 1))
+            times = [post.created for post in page.items if post.in_order and post.created]
+            self.place["covered"] = max([self.place.get("covered", 0), *times])
+            # This page is saved, not the next: posts deleted meanwhile move the others up.
+            walk.update(page=number, cursor=cursor, listed=True)
+            await self.take(page.items)
+            if times and times[-1] < max(self.session.start, walk["down_to"]):
+                return self.finish(walk, "up to date" if walk["down_to"] else "reached crawl.since")
+            seen |= ids
+            cursor, limited = page.cursor, limited or page.limited
+        if number == 1:
+            # A walk that has moved `covered` must reach its end, or the posts below it are lost.
+            return "nothing visible" if "listed" in walk else self.finish(walk, "nothing visible")
+        if cursor and walk.get("doubted", 0) < number:
+            walk["doubted"] = number
+            self.queue([])
+            return f"page {number} was promised but had nothing new; the next crawl asks again"
+        ended = "end of the posts that the author shows" if limited else "end of the timeline"
+        return self.finish(walk, ended)
+
+    def finish(self, walk: dict[str, Any], ended: str) -> str:
+        self.place["walks"].remove(walk)
+        self.queue([])
+        return ended
