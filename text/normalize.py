@@ -51,7 +51,7 @@ MENTION = re.compile(
 )
 EMOTICON = re.compile(
     rf"[\[［] ?(?:[a-zA-Z\d]{{0,8}}[{HAN}][{HAN}a-zA-Z\d]{{0,7}}!?|good|ok|doge|haha"
-    r"|(?<![a-zA-Z].)[a-zA-Z][a-zA-Z\d]{1,11})[\]］]"  # but not the code `items[key]`
+    r"|(?<![a-zA-Z].)[a-zA-Z][a-zA-Z\d]{1,11}) ?[\]］]"  # but not the code `items[key]`
     rf"|\[[{HAN}]{{0,4}}$|^[{HAN}]{{0,4}}\]"  # halved by a length limit
     r"|\{(?:face:\d{1,3}|r\+)\}"
 )
@@ -62,8 +62,9 @@ STOCK_PHRASE = re.compile(
     r"|\$\(content\d{1,20}\)|¡ ?(?:评论配图|查看图片)"
     r"|[(（「【](?:分享自|来自 ?[@＠]|使用.{0,8}长微博|(?i:via)(?![a-z]))"
     r"[^()（）「」【】]{0,40}[)）」】]"
-    r"|[(（「【『]图?转[)）」】』]"
-    rf"|(?<![a-zA-Z])via[.:： ]?[{HAN}]{NAME}{{1,20}}$|^[:：] ?(?=[{WIDE}])"
+    r"|[(（「【『](?:图?转|zz)[)）」】』]"
+    rf"|(?<![a-zA-Z])via(?:[.:： ]{{0,2}}[{HAN}]{NAME}{{1,20}}|[.:：])$"
+    rf"|^[:：] ?(?=[{WIDE}])"
 )
 TOPIC = re.compile(
     r"[#＃](?<!(?<![a-zA-Z])[CFcf].)(?<!\d.(?=[楼栋线机房汽柴]))"  # not "C#" or "3#楼"
