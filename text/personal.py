@@ -27,7 +27,7 @@ DATE = r"(?:19|20)\d\d-\d\d?-\d\d?(?!\d)"
 NUMBERS = [
     rf"(?:\(?(?:\+|00)?86\)?{GAP})?1{GAP}[3-9]{DIGIT}{{9}}",  # mobile
     r"1[3-9]\d[./_]\d{4}[./_]\d{4}",
-    rf"\(?0(?:10|2\d|[3-9]\d\d)\)?{GAP}[2-9]\d{{2,3}}{GAP}\d{{4}}",  # landline
+    rf"\(?0(?:10|2\d|[3-9]\d\d)\)?{GAP}\d{{3,4}}{GAP}\d{{4}}",  # landline
     r"[48]00(?:-?\d){7}|[48]00 \d{3,4} \d{3,4}",  # service line
     rf"\+[1-9]{DIGIT}{{9,13}}",  # abroad
     rf"[1-8]\d{{5}}{GAP}(?:19|20)\d\d{GAP}[01]\d{GAP}[0-3]\d{GAP}\d{{3}}[\dx]",  # identity card
