@@ -84,7 +84,8 @@ class Session:
                 target.ended = f"reached {budget}"
             except CrawlError as error:
                 if error.reaction is not Reaction.SKIP:
-                    target.ended, failure = "blocked", str(error)
+                    target.ended = "blocked"
+                    failure = f"The crawl stopped at {target.name}. {error}"
                     break
                 target.ended = f"refused: {error}"
                 failure = f"Weibo refuses to list {target.name} ({error}). Mend or remove it."

@@ -49,8 +49,8 @@ def crawl(run: Run) -> Result:
     result = Result(run.workspace.crawl, summary=summary(report), tables={"targets": targets})
     if report["failure"]:
         pairs = sum(row["pairs"] for row in targets)
-        kept = f"Its {pairs:,} new pairs are kept, and the next crawl goes on from there."
-        raise CrawlStoppedError(f"The crawl stopped. {report['failure']}\n{kept}", result)
+        kept = f"The {pairs:,} new pairs are kept, and the next crawl goes on from there."
+        raise CrawlStoppedError(f"{report['failure']}\n{kept}", result)
     return result
 
 

@@ -8,6 +8,7 @@ from ..engine import SequentialSpider
 from ..failures import GONE, CrawlError, Reaction, ShapeError
 
 T = TypeVar("T")
+UNCHECKED = "not checked"
 ENDPOINTS = ("hot feed", "user timeline", "post", "comments", "long text", "search")
 
 
@@ -20,7 +21,7 @@ class CheckSpider(SequentialSpider):
         super().__init__(client)
         client.patient = False
         self.results = results
-        results.update(dict.fromkeys(ENDPOINTS, "not checked"))
+        results.update(dict.fromkeys(ENDPOINTS, UNCHECKED))
 
     async def work(self) -> None:
         urls, settings = self.client.urls, self.client.settings
@@ -40,6 +41,8 @@ class CheckSpider(SequentialSpider):
             await self.ask("long text", urls.long_text(ids[0]), parse.long_text)
 
     async def ask(self, endpoint: str, url: str, parser: Callable[[Any], T]) -> T | None:
+        done = sum(result != UNCHECKED for result in self.results.values())
+        self.client.say(f"{endpoint}, {done + 1} of {len(ENDPOINTS)}")
         try:
             content = await self.client.get(url, parser)
         except CrawlError as error:
