@@ -7,6 +7,9 @@ import typer
 from ..storage.errors import UserError
 from .crawl import crawl
 from .pairs import pairs
+from .reply import reply
+from .run import run, up
+from .status import status
 
 app = typer.Typer(
     help="Turn Chinese dialogues into a chatbot that retrieves and generates.",
@@ -15,8 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (crawl, pairs):
+for command in (run, reply, status, up, pairs, crawl):
     app.command()(command)
+app.command("experiment", help="Train the baselines too, and compare all systems.")(run)
 
 
 def main() -> None:

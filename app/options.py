@@ -19,8 +19,24 @@ CorpusArgument = Annotated[
     list[str] | None,
     typer.Argument(help="Corpus files, folders or URLs.", show_default="those of the last run"),
 ]
+CuratedOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--curated", metavar="FILE", help="Your own answers, served verbatim. Repeatable."
+    ),
+]
 FormatOption = Annotated[
     str | None,
     typer.Option("--format", help="The corpus format.", show_default="found from the content"),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SystemOption = Annotated[
+    str | None,
+    typer.Option(
+        "--system",
+        help="default, paper, or a baseline: transformer, tfidf, seq2seq, tfidf-seq2seq.",
+    ),
+]
+ReleaseOption = Annotated[
+    str | None, typer.Option("--release", metavar="ID", help="A release.", show_default="live")
+]

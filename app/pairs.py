@@ -4,15 +4,12 @@ from typing import Annotated
 import typer
 
 from ..storage.errors import UserError
-from .options import CorpusArgument, FormatOption, SetOption, WorkspaceOption
+from .options import CorpusArgument, CuratedOption, FormatOption, SetOption, WorkspaceOption
 
 
 def pairs(
     corpus: CorpusArgument = None,
-    curated: Annotated[
-        list[str] | None,
-        typer.Option("--curated", metavar="FILE", help="Your own answers, which skip cleaning."),
-    ] = None,
+    curated: CuratedOption = None,
     raw: Annotated[bool, typer.Option("--raw", help="Print the pairs as read.")] = False,
     dropped: Annotated[
         bool, typer.Option("--dropped", help="Print the rejects, each with its reason.")

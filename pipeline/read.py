@@ -25,7 +25,7 @@ from .run import Result, Role, Run
 
 SHARD_PAIRS = 25_000
 REPORT = "source.json"
-MODULES = ("pipeline/read.py", "pipeline/readers", "storage/pairs.py")
+MODULES = ("pipeline/read.py", "pipeline/readers", "storage/pairs.py", "text/encoding.py")
 SHOWN = 3  # malformed rows and passed-over files named in the summary
 
 

@@ -30,11 +30,16 @@ class Result:
     outputs: Sequence[Output] = ()
     shards: Mapping[Role, Sequence[File]] = field(default_factory=dict)  # Parquet files of pairs
     tables: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)  # shown in the UI
+    pages: Mapping[str, str] = field(default_factory=dict)  # Markdown, likewise
 
     @classmethod
     def of(cls, *outputs: Output, **fields: Any) -> "Result":
         path = outputs[0].path if len(outputs) == 1 else outputs[0].path.parent
         return cls(path, all(output.cached for output in outputs), outputs=outputs, **fields)
+
+    @property
+    def state(self) -> str:
+        return "skipped" if self.path is None else "cached" if self.cached else "ran"
 
     @property
     def output(self) -> Output:

@@ -13,7 +13,13 @@ from ..storage.errors import UserError
 from .bot import ChatSettings, SplitSettings
 from .clean import CleanSettings, DedupeSettings, SegmentSettings
 from .crawl import CrawlSettings
-from .networks import GeneratorSettings, RetrieverSettings, Word2VecSettings
+from .networks import (
+    GeneratorSettings,
+    RankerSettings,
+    RetrieverSettings,
+    Seq2SeqSettings,
+    Word2VecSettings,
+)
 from .presets import PRESETS, Preset
 from .read import ReadSettings
 from .section import Section
@@ -34,6 +40,8 @@ class Settings(Section):
     word2vec: Word2VecSettings
     retriever: RetrieverSettings
     generator: GeneratorSettings
+    seq2seq: Seq2SeqSettings
+    ranker: RankerSettings
     chat: ChatSettings
 
 
@@ -56,8 +64,8 @@ def load_settings(overrides: Sequence[str] = (), default_preset: Preset = "stand
     preset = str(chosen.pop("preset", default_preset)).lower()
     if preset not in PRESETS:
         raise UserError(f"There is no preset '{preset}'. Choose one of {', '.join(PRESETS)}.")
-    sections: dict[str, Any] = {name: {} for name in SECTIONS}
-    for key, value in (PRESETS[preset] | chosen).items():
+    sections: dict[str, Any] = {name: dict(PRESETS[preset].get(name, {})) for name in SECTIONS}
+    for key, value in chosen.items():
         section, name = key.split(".")
         sections[section][name] = value
     try:

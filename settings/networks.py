@@ -1,4 +1,4 @@
-"""Sizes and training budgets. The defaults are the `standard` preset."""
+"""Sizes and training budgets. Each preset changes some of them."""
 
 from typing import Literal, Self
 
@@ -42,21 +42,46 @@ class RetrieverSettings(TrainingSettings):
     hidden: int = Field(128, ge=4, description="Units per direction.")
 
 
-class GeneratorSettings(TrainingSettings):
-    """The Transformer."""
+class DecoderSettings(TrainingSettings):
+    """What the two generators have in common."""
 
-    layers: int = Field(3, ge=1, description="Layers in the encoder, and in the decoder.")
-    width: int = Field(256, ge=8, multiple_of=2, description="Model width.")
-    heads: int = Field(4, ge=1, description="Attention heads.")
-    feed_forward: int = Field(1024, ge=8, description="Width of the feed-forward layers.")
     vocabulary: int = Field(6000, ge=16, description="Most tokens.")
     min_count: int = Field(2, ge=1, description="Occurrences that a token needs.")
     spell_rare_words: bool = Field(
         True, description="Write words outside the vocabulary as characters, not as unknown."
     )
+    tie_output: bool = Field(True, description="Use the embeddings as the output layer too.")
+
+
+class AttentionShape(Section):
+    layers: int = Field(3, ge=1, description="Layers, on each side of a generator.")
+    width: int = Field(256, ge=8, multiple_of=2, description="Model width.")
+    heads: int = Field(4, ge=1, description="Attention heads.")
+    feed_forward: int = Field(1024, ge=8, description="Width of the feed-forward layers.")
 
     @model_validator(mode="after")
     def heads_divide_width(self) -> Self:
         if self.width % self.heads:
             raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
         return self
+
+
+class GeneratorSettings(AttentionShape, DecoderSettings):
+    """The Transformer."""
+
+
+class Seq2SeqSettings(DecoderSettings):
+    """The baseline generator, which only `huiying experiment` trains."""
+
+    layers: int = Field(2, ge=1, description="LSTM layers on each side.")
+    width: int = Field(512, ge=8, description="Units in a layer.")
+
+
+class RankerSettings(AttentionShape, TrainingSettings):
+    """The query-to-reply model. A base model brings its own width, heads and feed_forward."""
+
+    base: str = Field(
+        "google-bert/bert-base-chinese",
+        description="A BERT to take the first layers of: a hub id, a folder, or `none`.",
+    )
+    dimensions: int = Field(256, ge=8, description="Length of a text's vector.")

@@ -68,6 +68,15 @@ class Workspace:
             for folder in sorted(self.root.glob("*/"))
         }
 
+    def has_writer(self) -> bool:
+        from filelock import FileLock, Timeout
+
+        try:
+            with FileLock(self.root / "writer.lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+
     @contextmanager
     def writing(self, holder: str) -> Iterator[None]:
         """Be the one writer. The system frees the lock when the process ends, however it ends."""
@@ -75,7 +84,7 @@ class Workspace:
 
         self.root.mkdir(parents=True, exist_ok=True)
         note = self.root / "writer.json"
-        lock = FileLock(self.root / "writer.lock", timeout=0)
+        lock = FileLock(self.root / "writer.lock", timeout=1)  # `has_writer` holds it briefly
         try:
             lock.acquire()
         except Timeout:

@@ -1,24 +1,32 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from toy import build, toy_pairs, write_tsv
 
-from huiying.storage.workspace import Workspace
+from huiying.storage.workspace import Sources, Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+os.environ["OMP_NUM_THREADS"] = "1"  # tiny networks gain nothing from more
+
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+def isolate(monkeypatch, folder):
+    """Keep the developer's own settings and workspace out of every test."""
+    monkeypatch.chdir(folder)
+    for name in list(os.environ):
+        if name.startswith(("HUIYING_", "PREFECT_", "WEIBO_")):
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Keep the developer's own settings and workspace out of every test."""
-    monkeypatch.chdir(tmp_path)
-    for name in list(os.environ):
-        if name.startswith(("HUIYING_", "PREFECT_", "WEIBO_")):
-            monkeypatch.delenv(name)
+    isolate(monkeypatch, tmp_path)
 
 
 @pytest.fixture
@@ -32,3 +40,22 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("no reference data beside the checkout")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A workspace with a live release of 2,400 toy pairs, from `corpus.tsv` beside it. Read only."""
+    folder = tmp_path_factory.mktemp("trained")
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, folder)
+        build(folder / "workspace", write_tsv(folder / "corpus.tsv", toy_pairs(2400)))
+    return Workspace.at(folder / "workspace")
+
+
+@pytest.fixture
+def copied(trained, tmp_path):
+    """A copy of `trained` to change, with its own `corpus.tsv` beside it."""
+    shutil.copytree(trained.root.parent, tmp_path, dirs_exist_ok=True)
+    copy = Workspace.at(tmp_path / "workspace")
+    copy.save_sources(Sources((str(tmp_path / "corpus.tsv"),)))
+    return copy

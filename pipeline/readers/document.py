@@ -1,7 +1,6 @@
 """One file being read: its text, the pairs made from it, and the count of what gave none."""
 
 import io
-import math
 import re
 import shutil
 from collections import Counter, deque
@@ -12,11 +11,10 @@ from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO
 
-from charset_normalizer import from_bytes
-
 from ...settings.read import ReadSettings
 from ...storage.errors import UserError
 from ...storage.pairs import Pair, thread_id_of
+from ...text.encoding import encoding_of
 from .streams import name_of, open_bytes
 
 HEAD_BYTES = 2**18  # the encoding and the format are found from this much
@@ -62,13 +60,8 @@ class Document:
     def encoding(self) -> str:
         if self.settings.encoding:
             return self.settings.encoding
-        sample = self.start if len(self.start) < HEAD_BYTES else whole_characters(self.start)
-        matches = from_bytes(
-            sample, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=math.inf
-        )
-        # A few words of UTF-8 can score better as GB18030, but the reverse hardly ever decodes.
-        names = [name for match in matches for name in match.could_be_from_charset]
-        return "utf-8" if "utf_8" in names or not names else names[0].replace("_", "-")
+        whole = len(self.start) < HEAD_BYTES
+        return encoding_of(self.start if whole else whole_characters(self.start))
 
     @cached_property
     def newline(self) -> str:

@@ -1,0 +1,88 @@
+"""`huiying run`, `experiment` and `up`."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..storage.releases import live_id
+from ..storage.workspace import Sources, Workspace
+from .options import CorpusArgument, CuratedOption, FormatOption, SetOption, WorkspaceOption
+
+SAMPLE_QUERIES = ["你好", "你最近怎么样？", "你喜欢吃什么", "什么是人工智能", "给我讲个笑话吧"]
+
+
+def run(
+    context: typer.Context,
+    corpus: CorpusArgument = None,
+    curated: CuratedOption = None,
+    preset: Annotated[str | None, typer.Option(help="demo, standard or paper.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="STAGE", help="Stop after it.")] = None,
+    force: Annotated[
+        list[str] | None, typer.Option(metavar="STAGE", help="Run it even if it is cached.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run.")] = False,
+    corpus_format: FormatOption = None,
+    overrides: SetOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Build a bot from a corpus, and put it live. Unchanged stages are cached."""
+    from ..flows.launch import launch
+    from ..pipeline.driver import Driver
+    from ..pipeline.request import Request
+
+    request = Request(
+        workspace=str(workspace) if workspace else None,
+        corpus=tuple(corpus or ()),
+        curated=tuple(curated or ()),
+        preset=preset and preset.lower(),
+        overrides=(
+            *(overrides or ()),
+            *([f"read.format={corpus_format}"] if corpus_format else ()),
+        ),
+        until=until and until.lower(),
+        force=tuple(stage.lower() for stage in force or ()),
+        dry=dry_run,
+        experiment=context.info_name == "experiment",
+    )
+    if dry_run:
+        Driver(request).go()
+        return
+    launch(request)
+    if request.stages()[-1] == "promote":
+        show_next_steps(workspace)
+
+
+def show_next_steps(folder: Path | None) -> None:
+    workspace = Workspace.at(folder)
+    if workspace.saved_sources() == Sources() and not workspace.crawled_shards():
+        from ..chat import Bot
+
+        print("\nA bot built from the sample corpus says:")
+        for reply in Bot.load(folder).reply_many(SAMPLE_QUERIES):
+            print(f"  > {reply.query}\n  {reply.text}")
+    option = f" --workspace {shlex.quote(str(folder))}" if folder else ""
+    command = "huiying" if shutil.which("huiying") else shlex.quote(os.path.relpath(sys.argv[0]))
+    print(
+        f"\nRelease {live_id(workspace)} is live. Try:\n"
+        f"  {command} reply{option} 你在哪过年\n"
+        f"  {command} status{option}\n"
+        f"  {command} run YOUR_CORPUS.tsv"
+    )
+
+
+def up(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on loopback.")] = 4200,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Start the Prefect server, its UI and a worker, and register prefect.yaml."""
+    from ..flows import up as prefect
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    prefect.up(Workspace.at(workspace), port, lambda line: print(line, file=sys.stderr))

@@ -1,0 +1,122 @@
+"""`Bot`: gather candidates, score them, choose. Serving and evaluation both call this."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..storage.errors import UserError
+from ..storage.releases import Release, open_release
+from ..storage.workspace import Workspace
+from ..text.normalize import normalize
+from .corpus import Visible
+from .parts import Parts
+from .query import MAX_HISTORY, checked_query
+from .systems import SYSTEMS, System
+from .turn import Candidate, Choice, Reply, Turn, View
+
+BATCH = 256  # queries in flight, which bounds the memory
+
+
+class Bot:
+    """Answers from one release. Safe to share between threads."""
+
+    def __init__(self, parts: Parts, release: str = "", hidden: np.ndarray | None = None) -> None:
+        self.parts = parts
+        self.release = release
+        rows = ~parts.corpus.replies_holding(parts.settings.block_words)
+        self.view = View(parts, Visible(parts.corpus, rows if hidden is None else rows & ~hidden))
+
+    @classmethod
+    def load(cls, workspace: str | Path | None = None, release: str | None = None) -> "Bot":
+        """A workspace's live release, or the one named. A release's own folder works too."""
+        return cls.of(open_release(Workspace.at(workspace), release))
+
+    @classmethod
+    def of(cls, release: Release) -> "Bot":
+        return cls(Parts(release.files, release.description), release.id)
+
+    def hiding(self, rows: np.ndarray) -> "Bot":
+        """The same bot, for which these rows of the corpus do not exist."""
+        return Bot(self.parts, self.release, rows | ~self.view.visible.rows)
+
+    def for_evaluation(self) -> "Bot":
+        return self.hiding(self.parts.corpus.rows_with("part", ["valid", "test"]))
+
+    @property
+    def systems(self) -> list[str]:
+        """The systems whose networks this release holds."""
+        return [n for n, s in SYSTEMS.items() if not s.generator or self.parts.has(s.generator)]
+
+    def reply(self, text: str, history: Sequence[str] = (), system: str | None = None) -> Reply:
+        """`history` holds the earlier turns of both sides, oldest first."""
+        return self.reply_many([text], [history], system)[0]
+
+    def reply_many(
+        self,
+        texts: Sequence[str],
+        histories: Sequence[Sequence[str]] | None = None,
+        system: str | System | None = None,
+    ) -> list[Reply]:
+        """As `reply` for each text, but batched and so faster."""
+        name, system = self.system(system)
+        texts = [checked_query(text) for text in texts]
+        answers: list[tuple[Turn, Choice]] = []
+        for turns in self.gather(system, texts, histories):
+            system.chooser.score(self.view, turns, [turn.candidates for turn in turns])
+            answers += [(turn, self.choose(system, turn)) for turn in turns]
+        return [
+            Reply(text, won.text, won.source, why, confidence, name, self.release, turn.candidates)
+            for text, (turn, (won, why, confidence)) in zip(texts, answers, strict=True)
+        ]
+
+    def rate(
+        self,
+        texts: Sequence[str],
+        replies: Sequence[Sequence[str]],
+        system: str | System | None = None,
+    ) -> list[list[Candidate]]:
+        """Score given replies to each text with the system's final scoring function."""
+        _, system = self.system(system)
+        cut = self.parts.segmenter.cut
+        given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
+        remaining = iter(given)
+        for turns in self.gather(system, texts):
+            system.chooser.score(self.view, turns, [next(remaining) for _ in turns])
+        return given
+
+    def system(self, system: str | System | None) -> tuple[str, System]:
+        if isinstance(system, System):
+            return "custom", system
+        name = (system or self.parts.settings.system).lower()
+        if name not in SYSTEMS:
+            raise UserError(f"There is no system '{name}'. Choose from {', '.join(self.systems)}.")
+        if name not in self.systems:
+            raise UserError(
+                f"This release lacks the network for '{name}'. "
+                "Run `huiying experiment`, and name its release with --release."
+            )
+        return name, SYSTEMS[name]
+
+    def gather(
+        self, system: System, texts: Sequence[str], histories: Sequence[Sequence[str]] | None = None
+    ) -> Iterator[list[Turn]]:
+        """Batches of turns, each with its candidates."""
+        asked = list(zip(texts, histories or [()] * len(texts), strict=True))
+        for start in range(0, len(asked), BATCH):
+            turns = [self.turn(text, history) for text, history in asked[start : start + BATCH]]
+            for source in system.sources:
+                source(self.view, turns)
+            yield turns
+
+    def turn(self, text: str, history: Sequence[str]) -> Turn:
+        # A query that is all markup, such as an emoticon code, is taken as it stands.
+        query = normalize(text, self.parts.rules_off) or text.strip()
+        return Turn(query, self.parts.segmenter.cut(query), history[-MAX_HISTORY:])
+
+    def choose(self, system: System, turn: Turn) -> Choice:
+        if turn.candidates:
+            return system.chooser.choose(self.view, turn)
+        return Choice(
+            Candidate(self.parts.settings.fallback, "fallback"), "There was no candidate."
+        )

@@ -1,0 +1,48 @@
+"""How each network reads a text. Training and serving both come through here."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from ..models.sequences import END
+from ..text.terms import hit_stop_words, terms
+from ..text.vocabulary import Vocabulary
+
+MAX_CONTEXT = 64
+MAX_REPLY = 32
+RANKER_TOKENS = 64
+
+Words = Sequence[str]
+
+
+def retriever_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
+    return vocabulary.encode(terms(words, hit_stop_words()))[:MAX_CONTEXT]
+
+
+def context_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
+    return vocabulary.encode(words)[:MAX_CONTEXT]
+
+
+def reply_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
+    """A reply that is cut short loses its end token, or the generator would learn to break off."""
+    ids = vocabulary.encode(words)
+    return ids[:MAX_REPLY] if len(ids) > MAX_REPLY else [*ids, END]
+
+
+def ranker_tokens(words: Words) -> list[str]:
+    """Characters, and whole Latin words and numbers: lowered, as BERT's vocabulary has them."""
+    tokens: list[str] = []
+    for word in words:
+        if word.isascii():
+            tokens += word.lower().split()
+        else:
+            tokens += [fold(letter) for letter in word if not letter.isspace()]
+    return tokens
+
+
+def fold(letter: str) -> str:
+    """Full-width letters and digits become plain ones. Punctuation keeps its Chinese form."""
+    return unicodedata.normalize("NFKC", letter).lower() if letter.isalnum() else letter
+
+
+def ranker_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
+    return vocabulary.encode(ranker_tokens(words))[:RANKER_TOKENS]

@@ -1,0 +1,78 @@
+"""What passes from candidate sources to choosers, and what the caller gets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .corpus import Visible
+from .parts import Parts
+from .tokens import Words
+
+
+@dataclass
+class Candidate:
+    text: str
+    source: str  # "retrieved", "generated", "curated" or "fallback"
+    context: str = ""  # the stored context that it answers, or the generator's input
+    context_similarity: float | None = None  # of that context to the query
+    score: float = 0.0  # the chooser's; under `paper`, TF-IDF similarity to the query
+    signals: dict[str, float] = field(default_factory=dict)  # what the score is made of
+    note: str = ""  # why it was put forward or passed over
+    words: Words = field(default=(), repr=False)
+    row: int | None = field(default=None, repr=False)  # in the corpus, if it is stored
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: v for name, v in asdict(self).items() if name not in ("words", "row")}
+
+
+@dataclass
+class Turn:
+    query: str  # normalised
+    words: Words
+    history: Sequence[str] = ()
+    candidates: list[Candidate] = field(default_factory=list)
+    vector: np.ndarray | None = None  # the ranker's, kept by the first step that needs it
+
+
+class Choice(NamedTuple):
+    winner: Candidate
+    why: str
+    confidence: float | None = None
+
+
+class View(NamedTuple):
+    """A release, with the rows that may be used."""
+
+    parts: Parts
+    visible: Visible
+
+
+Source = Callable[[View, Sequence[Turn]], None]  # adds candidates to each turn
+
+
+class Chooser(Protocol):
+    def score(
+        self, view: View, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+    ) -> None:
+        """Set the score of each turn's replies: its own candidates, or any others."""
+
+    def choose(self, view: View, turn: Turn) -> Choice:
+        """Pick among the turn's scored candidates."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    query: str
+    text: str
+    source: str
+    why: str
+    confidence: float | None  # only `default` has one
+    system: str
+    release: str
+    candidates: Sequence[Candidate]
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {"reply" if name == "text" else name: v for name, v in vars(self).items()}
+        return fields | {"candidates": [candidate.as_json() for candidate in self.candidates]}

@@ -1,0 +1,58 @@
+"""Batched beam search over any `Generator`."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .network import Generator
+from .sequences import END, START
+
+
+class Hypothesis(NamedTuple):
+    score: float  # mean log-probability per token, the end token included
+    tokens: list[int]
+
+
+@torch.inference_mode()
+def beam_search(
+    network: Generator, contexts: Tensor, width: int, max_tokens: int
+) -> list[list[Hypothesis]]:
+    """Up to `width` finished replies for each context, best first."""
+    device = contexts.device
+    state = network.start(contexts)
+    finished: list[list[Hypothesis]] = [[] for _ in contexts]
+    active = list(range(len(contexts)))  # an input leaves the batch once it has `width` replies
+    tokens = torch.full((len(contexts), 1), START, device=device)  # [active * beams, so far]
+    totals = torch.zeros(len(contexts), 1, device=device)  # [active, beams]
+
+    for length in range(max_tokens + 1):
+        logits = network.logits(network.decode(tokens[:, -1:], state)[:, 0])
+        log_probs = logits.float().log_softmax(-1)
+        # Special tokens are never written, and a reply is neither empty nor endless.
+        log_probs[:, : END if length else END + 1] = -torch.inf
+        if length == max_tokens:
+            log_probs[:, END + 1 :] = -torch.inf
+        # One more than the width from each beam, since one of them may be the end token.
+        gains, choices = log_probs.topk(min(width + 1, log_probs.shape[1]))
+        scores = (totals.view(-1, 1) + gains).view(len(active), -1)
+        scores, picks = scores.topk(min(2 * width, scores.shape[1]))  # [active, 2 * width]
+        firsts = torch.arange(len(active), device=device)[:, None] * totals.shape[1]
+        rows = firsts + picks // gains.shape[1]
+        choices = choices.view(len(active), -1).gather(1, picks)
+
+        ends = choices == END
+        for at, rank in (ends & scores.isfinite())[:, :width].nonzero().tolist():
+            score = scores[at, rank].item() / (length + 1)
+            finished[active[at]].append(Hypothesis(score, tokens[rows[at, rank], 1:].tolist()))
+        going = [at for at, context in enumerate(active) if len(finished[context]) < width]
+        if not going:
+            break
+        totals, best = scores.masked_fill(ends, -torch.inf)[going].topk(min(width, ends.shape[1]))
+        rows, choices = (part[going].gather(1, best).flatten() for part in (rows, choices))
+        tokens = torch.cat([tokens[rows], choices[:, None]], dim=1)
+        state.per_beam = [part.index_select(0, rows) for part in state.per_beam]
+        if len(going) < len(active):
+            state.per_input = [part[going] for part in state.per_input]
+            active = [active[at] for at in going]
+    return [sorted(replies, reverse=True)[:width] for replies in finished]

@@ -1,0 +1,17 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A job's `training.json`. It counts steps, never seconds, so that results repeat."""
+
+    steps: int
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    warmup_steps: int
+    schedule: str
+    weight_decay: float
+    validate_every: int
+    patience: int
+    seed: int

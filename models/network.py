@@ -1,0 +1,84 @@
+"""What the training loop and beam search ask of a network."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .sequences import PAD, START
+
+
+class Network(nn.Module, ABC):
+    batch_by_length = True
+
+    @abstractmethod
+    def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
+        """The loss summed over a batch. Both sides are [batch, length], padded on the right."""
+
+    def units(self, response_lengths: np.ndarray) -> int:
+        """How many terms that sum has."""
+        return len(response_lengths)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+
+@dataclass
+class DecoderState:
+    """Rows are inputs in `per_input`, and each input's beams in turn in `per_beam`."""
+
+    per_input: list[Tensor]
+    per_beam: list[Tensor]
+
+
+class Generator(Network):
+    """An encoder-decoder whose embeddings start from word vectors of any size."""
+
+    def __init__(self, vocabulary: int, dimensions: int, width: int, tie_output: bool) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocabulary, dimensions)
+        self.widen = nn.Linear(dimensions, width, bias=False)
+        self.tie_output = tie_output
+        self.output = nn.Linear(width, dimensions if tie_output else vocabulary)
+        if tie_output:
+            self.output_bias = nn.Parameter(torch.zeros(vocabulary))
+
+    @abstractmethod
+    def start(self, contexts: Tensor) -> DecoderState:
+        """Encode [inputs, length]."""
+
+    @abstractmethod
+    def decode(self, tokens: Tensor, state: DecoderState) -> Tensor:
+        """[rows, length] to [rows, length, width], moving the state on.
+
+        A state that has been decoded from takes one token at a time.
+        """
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        if not self.tie_output:
+            return self.output(hidden)
+        scale = self.embedding.embedding_dim**-0.5
+        return F.linear(self.output(hidden) * scale, self.embedding.weight, self.output_bias)
+
+    def token_losses(self, contexts: Tensor, responses: Tensor) -> Tensor:
+        """Negative log-likelihood of each real token, row by row."""
+        hidden = self.decode(F.pad(responses[:, :-1], (1, 0), value=START), self.start(contexts))
+        real = responses != PAD  # the output layer is the dearest, so padding never reaches it
+        return F.cross_entropy(self.logits(hidden[real]), responses[real], reduction="none")
+
+    def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
+        return self.token_losses(contexts, responses).sum()
+
+    def units(self, response_lengths: np.ndarray) -> int:
+        return int(response_lengths.sum())
+
+
+def contrastive_loss(left: Tensor, right: Tensor, temperature: float) -> Tensor:
+    """Each unit vector must pick its partner out of the batch, in both directions."""
+    with torch.autocast(left.device.type, enabled=False):
+        scores = left.float() @ right.float().T / temperature
+    return -(scores.log_softmax(0).diagonal() + scores.log_softmax(1).diagonal()).sum() / 2

@@ -1,0 +1,76 @@
+"""The ranker: a BERT-shaped dual encoder that scores how well a reply fits a query."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .layers import Dropout, EncoderLayer
+from .network import Network, contrastive_loss
+from .sequences import PAD
+
+TEMPERATURE = 0.05
+CONTEXT, REPLY = range(2)
+
+
+class Ranker(Network):
+    # Texts are packed, so nothing is saved by sorting, and random batches give fairer negatives.
+    batch_by_length = False
+
+    def __init__(
+        self,
+        vocabulary: int,
+        positions: int,
+        layers: int,
+        width: int,
+        heads: int,
+        feed_forward: int,
+        dimensions: int,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocabulary, width)
+        self.positions = nn.Embedding(positions, width)
+        self.roles = nn.Embedding(2, width)
+        for table in (self.positions, self.roles):
+            nn.init.normal_(table.weight, std=0.1)
+        self.norm = nn.LayerNorm(width, eps=1e-12)
+        self.dropout = Dropout(dropout)
+        self.layers = nn.ModuleList(
+            EncoderLayer(width, heads, feed_forward, dropout, F.gelu) for _ in range(layers)
+        )
+        self.project = nn.Linear(width, dimensions)
+
+    def forward(self, tokens: Tensor, role: int) -> Tensor:
+        """[texts, length] to unit vectors [texts, dimensions]."""
+        lengths = (tokens != PAD).sum(1)
+        text, place = (torch.from_numpy(part).to(tokens.device) for part in pack(lengths.tolist()))
+        ids = F.pad(tokens, (0, 0, 0, 1))[text, place]  # [rows, row length]
+        x = self.norm(self.embedding(ids) + self.positions(place) + self.roles.weight[role])
+        x = self.dropout(x)
+        mask = (text[:, :, None] == text[:, None, :])[:, None]  # a token sees its own text only
+        for layer in self.layers:
+            x = layer(x, mask)
+        sums = x.new_zeros(len(tokens) + 1, x.shape[-1], dtype=torch.float32)
+        sums = sums.index_add(0, text.flatten(), x.flatten(0, 1).float())[:-1]
+        return F.normalize(self.project(sums / lengths[:, None]).float(), dim=-1)
+
+    def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
+        return contrastive_loss(self(contexts, CONTEXT), self(responses, REPLY), TEMPERATURE)
+
+
+def pack(lengths: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Fit texts into rows as long as the longest, leaving next to no padding.
+
+    For each slot of [rows, longest]: its text (`len(lengths)` if none) and its place in that text.
+    """
+    longest = max(lengths)
+    text = np.full((len(lengths), longest), len(lengths))
+    place = np.zeros_like(text)
+    used = np.zeros(len(lengths), dtype=int)
+    for at in sorted(range(len(lengths)), key=lambda at: -lengths[at]):
+        row = np.argmax(used + lengths[at] <= longest)
+        slots = slice(used[row], used[row] + lengths[at])
+        text[row, slots], place[row, slots] = at, np.arange(lengths[at])
+        used[row] += lengths[at]
+    return text[used > 0], place[used > 0]

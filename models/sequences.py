@@ -1,0 +1,80 @@
+"""Token ids as flat arrays with offsets, and batches of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+PAD, UNKNOWN, START, END = range(4)
+
+POOL = 100  # batches whose pairs are sorted together; a larger pool pads less and shuffles less
+
+
+@dataclass(frozen=True)
+class Sequences:
+    ids: np.ndarray  # [tokens]
+    offsets: np.ndarray  # [sequences + 1]
+
+    @classmethod
+    def of(cls, sequences: Iterable[Sequence[int]]) -> "Sequences":
+        rows = list(sequences)
+        offsets = np.cumsum([0, *map(len, rows)])
+        return cls(np.fromiter(chain.from_iterable(rows), np.int32, offsets[-1]), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        """[rows, longest], padded on the right."""
+        starts, ends = self.offsets[rows, None], self.offsets[rows + 1, None]
+        places = starts + np.arange((ends - starts).max())
+        return np.where(places < ends, self.ids.take(places, mode="clip"), PAD).astype(np.int64)
+
+    def by_length(self, size: int) -> list[np.ndarray]:
+        """All rows, in batches of similar length."""
+        return chunks(np.argsort(self.lengths, kind="stable"), size)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    contexts: Sequences
+    responses: Sequences
+
+    def __len__(self) -> int:
+        return len(self.contexts)
+
+    def save(self, path: Path) -> None:
+        sides = vars(self).items()
+        save_file({f"{s}.{k}": v for s, side in sides for k, v in vars(side).items()}, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Pairs":
+        arrays = load_file(path)
+        sides = ("contexts", "responses")
+        return cls(*(Sequences(arrays[f"{s}.ids"], arrays[f"{s}.offsets"]) for s in sides))
+
+    def batches(self, size: int, seed: Sequence[int], by_length: bool) -> list[np.ndarray]:
+        """One epoch's rows. The seed alone decides them, so a resumed run finds its place again."""
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(len(self))
+        if by_length:
+            order = np.concatenate([self.sorted(pool, size) for pool in chunks(order, size * POOL)])
+        batches = chunks(order, size)
+        return [batches[at] for at in rng.permutation(len(batches))]
+
+    def sorted(self, rows: np.ndarray, size: int) -> np.ndarray:
+        """Sort into bands by context length, and each band by response length."""
+        rows = rows[np.argsort(self.contexts.lengths[rows], kind="stable")]
+        band = np.arange(len(rows)) // (size * max(1, round((len(rows) / size) ** 0.5)))
+        return rows[np.lexsort((self.responses.lengths[rows], band))]
+
+
+def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

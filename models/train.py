@@ -1,0 +1,186 @@
+"""The one training loop: `python -m huiying.models.train JOB`.
+
+The job folder holds `network.json` (the shape), `training.json` (the budget), token ids in
+`train.safetensors` and `valid.safetensors`, and starting weights in `initial.safetensors`.
+Training adds `model.safetensors` and `history.json`, and prints its progress as JSON lines.
+"""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+
+from .budget import Budget
+from .checkpoint import load_checkpoint, remove_checkpoints, save_checkpoint
+from .device import best_device, mixed_precision
+from .sequences import Pairs
+from .store import build_network
+
+CHECKPOINT_SECONDS = 60
+REPORT_SECONDS = 1
+
+
+@dataclass
+class History:
+    """Losses are means per unit: a token for generators, a pair for encoders."""
+
+    step: int = 0
+    steps_per_epoch: int = 0
+    seconds: float = 0
+    device: str = ""
+    best_step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)  # a row for each validation
+    recent_loss: float = 0  # summed since the last validation
+    recent_units: int = 0
+
+
+class Trainer:
+    def __init__(self, job: Path) -> None:
+        self.job = job
+        self.budget = budget = Budget(**json.loads((job / "training.json").read_bytes()))
+        self.train = Pairs.load(job / "train.safetensors")
+        self.valid = Pairs.load(job / "valid.safetensors")
+        self.device = best_device()
+        torch.manual_seed(budget.seed)
+        network = build_network(job)
+        network.load_state_dict(network.state_dict() | load_file(job / "initial.safetensors"))
+        self.network = network.to(self.device)
+        self.optimizer = torch.optim.AdamW(
+            network.parameters(), budget.learning_rate, weight_decay=budget.weight_decay, fused=True
+        )
+        per_epoch = math.ceil(len(self.train) / budget.batch_size)
+        self.steps = min(budget.steps, budget.epochs * per_epoch)
+        self.history = History(steps_per_epoch=per_epoch, device=self.device.type)
+        self.best: dict[str, torch.Tensor] = {}
+        self.recent_loss = torch.zeros((), device=self.device)  # on the device: no wait per step
+
+    def run(self) -> None:
+        self.resume()
+        history = self.history
+        self.report()
+        saved = reported = clock = time.monotonic()
+        for rows in self.batches():
+            self.step(rows)
+            now = time.monotonic()
+            history.seconds += now - clock
+            validating = history.step % self.budget.validate_every == 0
+            if validating or history.step == self.steps:
+                self.validate()
+            if validating or now - saved > CHECKPOINT_SECONDS:
+                self.checkpoint()
+                saved = now
+            if now - reported > REPORT_SECONDS:
+                self.report()
+                reported = now
+            clock = time.monotonic()
+        save_file(self.best, self.job / "model.safetensors")
+        (self.job / "history.json").write_text(json.dumps(asdict(history)), encoding="utf-8")
+        remove_checkpoints(self.job)
+
+    def batches(self) -> Iterator[np.ndarray]:
+        """The batches still to come, until the budget or the patience is spent."""
+        budget, history = self.budget, self.history
+        while True:
+            epoch, done = divmod(history.step, history.steps_per_epoch)
+            plan = self.train.batches(
+                budget.batch_size, (budget.seed, epoch), self.network.batch_by_length
+            )
+            for rows in plan[done:]:
+                stale = history.step - history.best_step >= budget.patience * budget.validate_every
+                if stale or history.step >= self.steps:
+                    return
+                yield rows
+
+    def loss(self, pairs: Pairs, rows: np.ndarray) -> tuple[torch.Tensor, int]:
+        sides = pairs.contexts.padded(rows), pairs.responses.padded(rows)
+        with mixed_precision(self.device):
+            loss = self.network.loss(*(torch.from_numpy(side).to(self.device) for side in sides))
+        return loss, self.network.units(np.count_nonzero(sides[1], axis=1))
+
+    def learning_rate(self) -> float:
+        budget, step = self.budget, self.history.step
+        share = min(1, (step + 1) / max(1, budget.warmup_steps))
+        if budget.schedule == "linear":
+            share = min(share, (self.steps - step) / max(1, self.steps - budget.warmup_steps))
+        return budget.learning_rate * share
+
+    def step(self, rows: np.ndarray) -> None:
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate()
+        loss, units = self.loss(self.train, rows)
+        # Not divided by the batch's own token count: in batches of like length that would give
+        # a token of a short reply more weight. Adam does not mind the scale.
+        (loss / self.budget.batch_size).backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.recent_loss += loss.detach()
+        self.history.recent_units += units
+        self.history.step += 1
+
+    def validate(self) -> None:
+        """Extend the curve and keep the best weights: the latest, where nothing is held out."""
+        history = self.history
+        row = {"step": history.step, "train_loss": self.recent_loss.item() / history.recent_units}
+        if not math.isfinite(row["train_loss"]):
+            sys.exit("the loss is no longer a number. Lower its learning_rate")
+        self.recent_loss.zero_()
+        history.recent_units = 0
+        if len(self.valid):
+            row["valid_loss"] = self.validation_loss()
+        if all(row["valid_loss"] < old["valid_loss"] for old in history.curve if len(self.valid)):
+            history.best_step = history.step
+            self.best = {k: v.to("cpu", copy=True) for k, v in self.network.state_dict().items()}
+        history.curve.append(row)
+
+    @torch.no_grad()
+    def validation_loss(self) -> float:
+        self.network.eval()
+        plan = self.valid.batches(self.budget.batch_size, (0,), self.network.batch_by_length)
+        losses, units = zip(*(self.loss(self.valid, rows) for rows in plan), strict=True)
+        self.network.train()
+        return torch.stack(losses).sum().item() / sum(units)
+
+    def checkpoint(self) -> None:
+        """The schedule and the place in the data both follow from the step."""
+        self.history.recent_loss = self.recent_loss.item()
+        state = {
+            "network": self.network.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "best": self.best,
+            "history": asdict(self.history),
+            "random": torch.get_rng_state(),
+            "cuda_random": torch.cuda.get_rng_state() if self.device.type == "cuda" else None,
+        }
+        save_checkpoint(self.job, state)
+
+    def resume(self) -> None:
+        if (state := load_checkpoint(self.job)) is None:
+            return
+        self.network.load_state_dict(state["network"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.best = state["best"]
+        self.history = History(**state["history"])
+        self.recent_loss.fill_(self.history.recent_loss)
+        torch.set_rng_state(state["random"])
+        if self.device.type == "cuda" and state["cuda_random"] is not None:
+            torch.cuda.set_rng_state(state["cuda_random"])
+
+    def report(self) -> None:
+        """If the reader of the progress has died, this write fails and training ends with it."""
+        history = self.history
+        left = history.seconds / max(1, history.step) * (self.steps - history.step)
+        latest = history.curve[-1] if history.curve else {}
+        progress = {"step": history.step, "steps": self.steps, "seconds_left": round(left)}
+        print(json.dumps(latest | progress), flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    Trainer(Path(sys.argv[1])).run()

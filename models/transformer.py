@@ -1,0 +1,78 @@
+"""The encoder-decoder Transformer."""
+
+import torch
+from torch import Tensor, nn
+
+from .layers import Attention, Dropout, EncoderLayer, Residual
+from .network import DecoderState, Generator
+from .sequences import PAD
+
+MAX_POSITIONS = 256
+
+
+def sinusoids(length: int, width: int) -> Tensor:
+    angles = torch.arange(length)[:, None] / 10000 ** (torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)  # [length, width]
+
+
+class DecoderLayer(EncoderLayer):
+    def __init__(self, width: int, heads: int, feed_forward: int, dropout: float) -> None:
+        super().__init__(width, heads, feed_forward, dropout)
+        self.cross = Attention(width, heads)
+        self.cross_norm = Residual(width, dropout)
+
+    def decode(
+        self, x: Tensor, past: Tensor | None, source: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The new states, and the keys and values of all positions so far."""
+        memory = self.attention.memory(x)
+        if past is not None:
+            memory = torch.cat([past, memory], dim=1)
+        x = self.attention_norm.add(x, self.attention(x, memory, causal=past is None))
+        x = self.cross_norm.add(x, self.cross(x, source, mask))
+        return self.feed_forward(x), memory
+
+
+class Transformer(Generator):
+    positions: Tensor
+
+    def __init__(
+        self,
+        vocabulary: int,
+        dimensions: int,
+        layers: int,
+        width: int,
+        heads: int,
+        feed_forward: int,
+        dropout: float,
+        tie_output: bool,
+    ) -> None:
+        super().__init__(vocabulary, dimensions, width, tie_output)
+        shape = (width, heads, feed_forward, dropout)
+        self.encoder = nn.ModuleList(EncoderLayer(*shape) for _ in range(layers))
+        self.decoder = nn.ModuleList(DecoderLayer(*shape) for _ in range(layers))
+        self.dropout = Dropout(dropout)
+        self.register_buffer("positions", sinusoids(MAX_POSITIONS, width), persistent=False)
+
+    def embed(self, tokens: Tensor, offset: int = 0) -> Tensor:
+        x = self.widen(self.embedding(tokens))
+        return self.dropout(x + self.positions[offset : offset + tokens.shape[1]].to(x.dtype))
+
+    def start(self, contexts: Tensor) -> DecoderState:
+        mask = (contexts != PAD)[:, None, None]  # [inputs, 1, 1, length]
+        x = self.embed(contexts)
+        for layer in self.encoder:
+            x = layer(x, mask)
+        return DecoderState([mask, *(layer.cross.memory(x) for layer in self.layers())], [])
+
+    def decode(self, tokens: Tensor, state: DecoderState) -> Tensor:
+        mask, *sources = state.per_input
+        pasts, state.per_beam = state.per_beam, []
+        x = self.embed(tokens, pasts[0].shape[1] if pasts else 0)
+        for at, layer in enumerate(self.layers()):
+            x, memory = layer.decode(x, pasts[at] if pasts else None, sources[at], mask)
+            state.per_beam.append(memory)
+        return x
+
+    def layers(self) -> list[DecoderLayer]:
+        return [layer for layer in self.decoder if isinstance(layer, DecoderLayer)]

@@ -1,0 +1,81 @@
+"""The `index` stage: the stored pairs, and every way of searching them."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..storage.cache import File, Output, Recipe
+from ..storage.files import write_json
+from ..text.terms import character_grams, hit_stop_words, terms
+from ..text.tfidf import TfIdf
+from .run import Progress, Result, Run
+from .split import word_lists
+
+CHUNK = 4096  # texts encoded between reports of progress
+NETWORK_FILES = ("network.json", "vocabulary.json", "model.safetensors")
+MODULES = ["pipeline/index.py", "chat/search.py", "text/terms.py"]
+
+
+def index(run: Run, split: Result, retriever: Result, ranker: Result) -> Result:
+    """Three cached outputs, so that a change to one network spares the other's vectors."""
+    pairs, train = (split.output.file(f"{name}.parquet") for name in ("pairs", "train"))
+    modules = [*MODULES, "chat/corpus.py", "text/tfidf.py", "text/normalize.py"]
+    recipe = Recipe("index", [pairs.digest, train.digest], modules=modules)
+    outputs = [run.cached(recipe, partial(write_lexical, pairs, train))]
+    for name, network in (("siamese", retriever.output), ("ranker", ranker.output)):
+        inputs = [name, pairs.digest, [network.digests[file] for file in NETWORK_FILES]]
+        recipe = Recipe("index", inputs, modules=[*MODULES, "chat/tokens.py", f"models/{name}.py"])
+        outputs.append(run.cached(recipe, partial(write_dense, name, pairs, network, run.progress)))
+    return Result.of(*outputs)
+
+
+def distinct(table: pa.Table, column: str) -> tuple[np.ndarray, list[list[str]]]:
+    """Number a column's texts as first met: each row's number, and each number's words."""
+    ids = table[column].combine_chunks().dictionary_encode().indices.to_numpy()
+    return ids, table[f"{column}_words"].take(np.unique(ids, return_index=True)[1]).to_pylist()
+
+
+def write_lexical(pairs: File, train: File, folder: Path) -> None:
+    from ..chat.corpus import question_key
+    from ..chat.search import LexicalIndex
+
+    table = pq.read_table(pairs.checked()).drop_columns("history")
+    context_ids, contexts = distinct(table, "context")
+    keys = np.array([question_key("".join(words)) for words in contexts], dtype=np.uint64)
+    table = table.append_column("context_id", [context_ids])
+    table = table.append_column("reply_id", [distinct(table, "response")[0]])
+    pq.write_table(table.append_column("key", [keys[context_ids]]), folder / "pairs.parquet")
+
+    # Stop words are counted too, so that the same IDF serves with and without their removal.
+    every_word = partial(terms, stop_words=frozenset())
+    for unit, counted, matched in (
+        ("words", every_word, partial(terms, stop_words=hit_stop_words())),
+        ("characters", character_grams, character_grams),
+    ):
+        tfidf = TfIdf.fit(map(counted, word_lists(train)))
+        write_json(folder / f"{unit}.json", vars(tfidf))
+        LexicalIndex.write(folder / f"{unit}.parquet", map(tfidf.vector, map(matched, contexts)))
+
+
+def write_dense(name: str, pairs: File, network: Output, progress: Progress, folder: Path) -> None:
+    from ..chat.networks import Ranker, Retriever
+    from ..chat.search import DenseIndex
+
+    for file in NETWORK_FILES:
+        network.file(file).checked()
+    if name == "siamese":
+        sides = [("siamese", "context", Retriever(network.path).contexts)]
+    else:
+        ranker = Ranker(network.path)
+        sides = [("contexts", "context", ranker.contexts), ("replies", "response", ranker.replies)]
+    table = pq.read_table(pairs.checked())
+    for file, column, encode in sides:
+        _, texts = distinct(table, column)
+        vectors = []
+        for start in range(0, len(texts), CHUNK):
+            progress(start / len(texts), f"{name}: {start:,} of {len(texts):,} {column}s encoded")
+            vectors.append(encode(texts[start : start + CHUNK], bulk=True))
+        DenseIndex.write(folder / f"{file}.faiss", np.concatenate(vectors))

@@ -1,0 +1,125 @@
+"""Write a job folder and train it in a subprocess. Every network's stage ends here."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from ..models.budget import Budget
+from ..models.sequences import Pairs, Sequences
+from ..settings.networks import TrainingSettings
+from ..storage.cache import Output, Recipe
+from ..storage.errors import UserError
+from ..storage.files import write_json
+from ..text.vocabulary import Vocabulary
+from .run import Progress, Result, Run
+from .split import word_lists
+
+Encode = Callable[[Vocabulary, list[str]], list[int]]
+
+# What any network's weights depend on, beside its own module and its stage's.
+MODULES = [
+    *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
+    *("pipeline/training.py", "chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
+]
+# glibc otherwise hands each large tensor back to the system, and every step faults its pages in.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
+
+
+@dataclass(frozen=True)
+class Job:
+    shape: dict[str, Any]  # the network's class under "kind", and its arguments
+    vocabulary: Vocabulary
+    initial: dict[str, np.ndarray]
+    encode_context: Encode
+    encode_response: Encode
+
+
+def train_network(
+    run: Run,
+    stage: str,
+    split: Result,
+    make_job: Callable[[], Job],
+    inputs: Any,
+    modules: list[str],
+) -> Result:
+    """`inputs` and `modules` are what `make_job` depends on, beside the split and the settings."""
+    settings: TrainingSettings = getattr(run.settings, stage)
+    digests = [split.output.digests[f"{part}.parquet"] for part in ("train", "valid")]
+    recipe = Recipe(
+        stage,
+        inputs=[digests, inputs],
+        settings=settings.model_dump(exclude={"base"}),
+        modules=MODULES + modules,
+        resumable=True,
+    )
+
+    def work(folder: Path) -> None:
+        write_job(make_job(), settings, split.output, folder)
+        run_job(stage, folder, run.progress)
+        for name in INPUTS:
+            (folder / name).unlink()
+
+    output = run.cached(recipe, work)
+    history = output.json("history.json")
+    best = next(row for row in history["curve"] if row["step"] == history["best_step"])
+    summary = f"{history['step']:,} steps on the {history['device']}; {describe_loss(best)}"
+    return Result.of(output, summary=summary, tables={"learning curve": history["curve"]})
+
+
+def write_job(job: Job, settings: TrainingSettings, split: Output, folder: Path) -> None:
+    write_json(folder / "network.json", job.shape | {"vocabulary": len(job.vocabulary)})
+    budget = {field.name for field in fields(Budget)}
+    write_json(folder / "training.json", settings.model_dump(include=budget))
+    job.vocabulary.save(folder)
+    save_file(job.initial, folder / "initial.safetensors")
+    sides = {"context_words": job.encode_context, "response_words": job.encode_response}
+    for part in ("train", "valid"):
+        file = split.file(f"{part}.parquet")
+        sequences = [
+            Sequences.of(encode(job.vocabulary, words) for words in word_lists(file, [column]))
+            for column, encode in sides.items()
+        ]
+        Pairs(*sequences).save(folder / f"{part}.safetensors")
+
+
+def run_job(stage: str, folder: Path, progress: Progress) -> None:
+    command = [sys.executable, "-P", "-m", "huiying.models.train", str(folder)]
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, env=ALLOCATOR | dict(os.environ)
+        ) as process:
+            for report in map(json.loads, process.stdout or ()):
+                progress(report["step"] / report["steps"], describe_progress(report))
+        if process.returncode:
+            errors.seek(0)
+            lines = errors.read().strip().splitlines()
+            cause = lines[-1] if lines else f"its process ended with status {process.returncode}"
+            raise UserError(
+                f"Training the {stage} failed: {cause}. The next run goes on from its checkpoint."
+            )
+
+
+def describe_progress(report: dict[str, Any]) -> str:
+    parts = [f"step {report['step']:,} of {report['steps']:,}"]
+    if report["step"]:
+        parts.append(f"at most {timedelta(seconds=report['seconds_left'])} left")
+    if "train_loss" in report:
+        parts.append(describe_loss(report))
+    return ", ".join(parts)
+
+
+def describe_loss(row: dict[str, float]) -> str:
+    if "valid_loss" in row:
+        return f"validation loss {row['valid_loss']:.3f}"
+    return f"training loss {row['train_loss']:.3f}"

@@ -1,0 +1,35 @@
+"""What `huiying status` reports."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from .files import read_json
+from .releases import live_id, release_ids, report_path
+from .workspace import Workspace
+
+
+def status(workspace: Workspace) -> dict[str, Any]:
+    last = read_json(workspace.last_run) if workspace.last_run.exists() else {}
+    stages = last.pop("stages", [])
+    if last.get("state") == "running" and not workspace.has_writer():  # it was killed
+        last["state"] = "failed"
+        stages = [row | {"state": "failed"} if row["state"] == "running" else row for row in stages]
+    return {
+        "workspace": str(workspace.root),
+        "run": last or None,
+        "stages": stages,
+        "releases": [describe(workspace, release) for release in release_ids(workspace)],
+        "live": live_id(workspace),
+        "disk_bytes": workspace.disk_use(),
+    }
+
+
+def describe(workspace: Workspace, release: str) -> dict[str, Any]:
+    folder, report = workspace.releases / release, report_path(workspace, release)
+    created = datetime.fromtimestamp(read_json(folder / "manifest.json")["created"], UTC)
+    return {
+        "id": release,
+        "created": created.isoformat(timespec="seconds"),
+        "path": str(folder),
+        "report": str(report) if report.exists() else None,
+    }
