@@ -1,0 +1,1 @@
+"""Metrics, the comparison of systems, and the report."""
