@@ -26,7 +26,7 @@ from .section import Section
 
 SETTINGS_FILE = Path("huiying.toml")
 PREFIX = "HUIYING_"
-NOT_SETTINGS = {"HUIYING_WORKSPACE"}
+NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_WORKSPACE"}
 
 
 class Settings(Section):

@@ -1,0 +1,134 @@
+"""The application, and the endpoints that are Huiying's own."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...storage.releases import report_path
+from ...storage.workspace import Workspace
+from . import completions
+from .errors import MAX_BODY, ApiError, Failure, handle_errors
+from .guard import Guard
+from .metrics import Measured
+from .service import Served, Service
+
+STATIC = Path(__file__).with_name("static")
+PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
+# The report quotes the corpus, so it gets no share of the page's origin, where the key is.
+REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+router = APIRouter(tags=["Huiying"])
+
+
+def create_app(
+    workspace: Workspace, key: str = "", queue: int = 256, log_messages: bool = False
+) -> FastAPI:
+    service = Service(workspace, queue, log_messages)
+    app = FastAPIOffline(
+        title="Huiying",
+        version=version("huiying"),
+        redoc_url=None,
+        static_url="/swagger",
+        swagger_ui_parameters={"validatorUrl": None},  # or it would call swagger.io
+        lifespan=service.running,
+        max_body_size=MAX_BODY,
+        responses={"4XX": {"model": Failure, "description": "Refused"}},
+        # Only gives /docs its Authorize button. `Guard` checks, before any body is read.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if key else [],
+    )
+    app.state.service = service
+    app.include_router(completions.router)
+    app.include_router(router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    handle_errors(app)
+    app.add_middleware(Guard, key=key)
+    if key:  # front ends that run in a browser: a page without the key gains nothing
+        app.add_middleware(
+            CORSMiddleware, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"]
+        )
+    app.add_middleware(Measured, metrics=service.metrics)
+    return app
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"query": "你在哪过年"}]}
+    )
+
+    query: str
+    history: list[str] = Field(
+        [], fail_fast=True, description="Earlier turns of both sides, oldest first."
+    )
+    system: str | None = Field(None, description="By default the release's own choice.")
+
+
+class Considered(BaseModel, extra="allow"):
+    text: str
+    source: str
+    context: str = Field(description="The stored context it answers, or the generator's input.")
+    context_similarity: float | None
+    score: float
+    signals: dict[str, float] = Field(description="What the score is made of.")
+    note: str
+
+
+class Answer(BaseModel, extra="allow"):
+    query: str
+    reply: str
+    source: str = Field(description="retrieved, generated, curated or fallback.")
+    why: str
+    confidence: float | None = Field(description="From 0 to 1. Only `default` has one.")
+    system: str
+    release: str
+    candidates: list[Considered]
+
+
+class Health(BaseModel):
+    status: Literal["ok", "stale"] = Field(description="stale: the live release cannot be loaded.")
+    release: str = Field(description="The release being served.")
+    report: bool = Field(description="Whether /report has its evaluation.")
+
+
+@router.post("/reply", response_model=Answer)
+async def reply(body: Question, service: Served) -> dict[str, Any]:
+    """The reply, with its candidates, their scores and the confidence."""
+    return (await service.reply(body.query, body.history, body.system, "system")).as_json()
+
+
+@router.get("/health")
+async def health(service: Served) -> Health:
+    live, release = service.live, service.live.bot.release
+    has_report = report_path(live.workspace, release).exists()
+    return Health(status="stale" if live.problem else "ok", release=release, report=has_report)
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(service: Served) -> Response:
+    """For Prometheus."""
+    return Response(service.metrics.exposition(service.live), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/report", response_class=Response)
+def report(service: Served) -> Response:
+    """The evaluation of the release being served."""
+    try:
+        html = report_path(service.live.workspace, service.live.bot.release).read_bytes()
+    except FileNotFoundError:
+        raise ApiError(404, "This release has no report. `huiying run` writes one.") from None
+    return Response(
+        html, media_type="text/html", headers={"Content-Security-Policy": REPORT_POLICY}
+    )
+
+
+@router.get("/", include_in_schema=False)
+async def page() -> FileResponse:
+    return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})

@@ -1,0 +1,36 @@
+"""Run the API under uvicorn."""
+
+import logging
+import socket
+import sys
+
+import uvicorn
+from fastapi import FastAPI
+
+from ...storage.workspace import Workspace
+from .api import create_app
+
+
+def run_server(
+    listener: socket.socket, workspace: Workspace, key: str, queue: int, log_messages: bool
+) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger(__package__).setLevel(logging.INFO)
+    app = create_app(workspace, key, queue, log_messages)
+    host, port = listener.getsockname()[:2]
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    print(f"Chat at {url}/ or point an OpenAI client at {url}/v1", file=sys.stderr, flush=True)
+    server_for(app).run([listener])
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        # Longer than clients keep a connection, or one could be closed just as it is reused.
+        timeout_keep_alive=120,
+        timeout_graceful_shutdown=30,
+    )
+    return uvicorn.Server(config)
