@@ -9,6 +9,8 @@ RESAMPLES = 1000
 MIN_EXAMPLES = 30  # with fewer, percentile intervals are far too narrow
 SIGNATURE = f"bootstrap:paired|resamples:{RESAMPLES}|level:95|seed:0"
 
+Draws = dict[str, np.ndarray]  # by metric, its figure under each row of `weights`
+
 
 class Estimate(NamedTuple):
     """A figure and its 95% interval, which too few pairs do not have."""
@@ -19,7 +21,6 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, draws: np.ndarray) -> "Estimate":
-        """`draws` holds the figure under each row of `weights`."""
         if len(draws) == 1:
             return cls(float(draws[0]))
         return cls(float(draws[0]), *np.percentile(draws[1:], [2.5, 97.5]).tolist())
@@ -41,3 +42,12 @@ def weights(examples: int) -> np.ndarray:
     resamples = RESAMPLES if examples >= MIN_EXAMPLES else 0
     drawn = np.random.default_rng(0).multinomial(examples, [1 / examples] * examples, resamples)
     return np.vstack([np.ones(examples), drawn])
+
+
+def estimates(draws: Draws) -> dict[str, Estimate]:
+    return {name: Estimate.of(row) for name, row in draws.items()}
+
+
+def differences(one: Draws, other: Draws) -> dict[str, Estimate]:
+    """On the metrics that both have. They must have answered the same pairs."""
+    return estimates({name: one[name] - other[name] for name in one if name in other})

@@ -10,7 +10,7 @@ from sacrebleu.metrics import BLEU
 
 from ...text.segment import Segmenter
 from ...text.terms import characters, content_words, is_echo
-from .bootstrap import Estimate, weights
+from .bootstrap import Draws, Estimate, differences, estimates, weights
 
 ORDERS = 3
 ROTATIONS = 10
@@ -30,7 +30,7 @@ class Statistics:
     replies: Sequence[Tokens]
     means: dict[str, np.ndarray]  # the metrics that are a mean over examples
 
-    def measured(self, resamples: np.ndarray) -> dict[str, np.ndarray]:
+    def measured(self, resamples: np.ndarray) -> Draws:
         """Every metric under each row of weights."""
         found = {}
         for name, counts in (("bleu", self.words), ("char_bleu", self.letters)):
@@ -42,7 +42,7 @@ class Statistics:
         return found | {name: resamples @ row / len(row) for name, row in self.means.items()}
 
     @cached_property
-    def draws(self) -> dict[str, np.ndarray]:
+    def draws(self) -> Draws:
         return self.measured(weights(len(self.replies)))
 
     def values(self) -> dict[str, float]:
@@ -51,12 +51,11 @@ class Statistics:
         return {name: float(row[0]) for name, row in self.measured(once).items()}
 
     def estimates(self) -> dict[str, Estimate]:
-        return {name: Estimate.of(row) for name, row in self.draws.items()}
+        return estimates(self.draws)
 
     def minus(self, other: "Statistics") -> dict[str, Estimate]:
         """Paired differences from another replier on the same pairs."""
-        shared = [name for name in self.draws if name in other.draws]
-        return {name: Estimate.of(self.draws[name] - other.draws[name]) for name in shared}
+        return differences(self.draws, other.draws)
 
 
 def statistics(

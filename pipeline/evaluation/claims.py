@@ -1,0 +1,92 @@
+"""What the paper reports, and a verdict on each of its claims."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .bootstrap import MIN_EXAMPLES, Draws, Estimate
+
+BLEU = ("bleu_1", "bleu_2", "bleu_3")
+DISTINCT = ("distinct_1", "distinct_2")
+BASELINES = ("seq2seq", "tfidf", "transformer", "tfidf-seq2seq")
+SCORES = {
+    "seq2seq": (8.457, 4.668, 3.589, 0.167, 0.417),
+    "tfidf": (11.53, 7.50, 6.24, 0.28, 0.654),
+    "transformer": (9.71, 5.74, 4.34, 0.22, 0.630),
+    "tfidf-seq2seq": (11.92, 6.756, 5.16, 0.204, 0.499),
+    "paper": (12.71, 8.13, 6.41, 0.23, 0.660),
+}
+PUBLISHED: dict[str, Any] = {
+    "table": {name: dict(zip(BLEU + DISTINCT, row, strict=True)) for name, row in SCORES.items()},
+    "seconds_per_epoch": {"seq2seq": 1800, "generator": 300},
+    "sources": {
+        "tfidf-seq2seq": {"retrieved": 437, "generated": 563},
+        "paper": {"retrieved": 226, "generated": 724},
+    },
+}
+SPEED_UP = 6
+
+
+class Claim(NamedTuple):
+    """That `winner` is above `factor` times each of `losers`, on each of `metrics`."""
+
+    text: str
+    winner: str
+    losers: Sequence[str]
+    metrics: Sequence[str]
+    factor: float = 1
+
+
+CLAIMS = (
+    Claim("The compound system beats every baseline on BLEU", "paper", BASELINES, BLEU),
+    Claim("It beats every baseline on Distinct-2", "paper", BASELINES, ["distinct_2"]),
+    Claim("It trails TF-IDF retrieval on Distinct-1", "tfidf", ["paper"], ["distinct_1"]),
+    # The published table gives 6.6% and 12.7% for these two comparisons.
+    Claim("It gains 6% in BLEU over earlier models", "paper", ["tfidf-seq2seq"], ["bleu_1"], 1.06),
+    Claim("It gains 12% in diversity", "paper", ["tfidf-seq2seq"], ["distinct_1"], 1.12),
+    Claim("The Transformer beats Seq2seq on BLEU", "transformer", ["seq2seq"], BLEU),
+    Claim("The Transformer beats Seq2seq on diversity", "transformer", ["seq2seq"], DISTINCT),
+)
+NEEDS_EXPERIMENT = "It needs the baselines: run `huiying experiment`."
+
+
+def verdicts(draws: Mapping[str, Draws], training: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [*(judge(claim, draws) for claim in CLAIMS), judge_speed(training)]
+
+
+def judge(claim: Claim, draws: Mapping[str, Draws]) -> dict[str, Any]:
+    """Held if every comparison is clear in its favour, failed if any is clear against it."""
+    if not draws.keys() >= {claim.winner, *claim.losers}:
+        return verdict(claim.text, "not tested", NEEDS_EXPERIMENT)
+    margins = {
+        (loser, metric): Estimate.of(
+            draws[claim.winner][metric] - claim.factor * draws[loser][metric]
+        )
+        for loser in claim.losers
+        for metric in claim.metrics
+    }
+    if any(margin.low is None for margin in margins.values()):
+        return verdict(claim.text, "not tested", f"An interval needs {MIN_EXAMPLES} test pairs.")
+    signs = [margin.sign for margin in margins.values()]
+    why = f"{signs.count(1)} for, {signs.count(-1)} against, {signs.count(0)} within noise."
+    evidence = [
+        {"system": claim.winner, "against": loser, "factor": claim.factor, "metric": metric}
+        | {"margin": margin._asdict()}
+        for (loser, metric), margin in margins.items()
+    ]
+    return verdict(claim.text, ("failed", "within noise", "held")[min(signs) + 1], why, evidence)
+
+
+def judge_speed(training: Mapping[str, Any]) -> dict[str, Any]:
+    text = "The Transformer trains six times faster than Seq2seq"
+    if "seq2seq" not in training:
+        return verdict(text, "not tested", NEEDS_EXPERIMENT)
+    slow, fast = training["seq2seq"], training["generator"]
+    if {slow["device"], fast["device"]} != {"cuda"}:
+        return verdict(text, "not tested", "It needs both generators trained on a GPU.")
+    ratio = slow["seconds_per_epoch"] / fast["seconds_per_epoch"]
+    why = f"An epoch of Seq2seq took {ratio:.2f} times as long, in one timing of each."
+    return verdict(text, "held" if ratio >= SPEED_UP else "failed", why)
+
+
+def verdict(claim: str, outcome: str, why: str, evidence: Sequence[Any] = ()) -> dict[str, Any]:
+    return {"claim": claim, "verdict": outcome, "why": why, "evidence": list(evidence)}
