@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from ..models.beam import beam_search
 from ..models.device import mixed_precision
 from ..models.ranker import CONTEXT, REPLY
-from ..models.sequences import PAD, Sequences
+from ..models.sequences import Sequences
 from ..models.store import load_network
 from ..text.vocabulary import Vocabulary
 from .tokens import MAX_REPLY, Words, context_ids, ranker_ids, reply_ids, retriever_ids
@@ -90,11 +90,9 @@ class Generator(Trained):
         """Each reply's log-probability given its context, and its length in tokens."""
 
         @torch.inference_mode()
-        def compute(contexts: torch.Tensor, replies: torch.Tensor) -> list[float]:
-            losses = self.network.token_losses(contexts, replies)
-            table = losses.new_zeros(replies.shape).masked_scatter(replies != PAD, losses)
-            return (-table.sum(1)).tolist()
+        def compute(replies: torch.Tensor, contexts: torch.Tensor) -> list[float]:
+            return (-self.network.token_losses(contexts, replies).sum(1)).tolist()
 
         sources = [context_ids(self.vocabulary, words) for words in contexts]
         targets = [reply_ids(self.vocabulary, words) for words in replies]
-        return np.array(self.in_batches(compute, sources, targets)), np.array([*map(len, targets)])
+        return np.array(self.in_batches(compute, targets, sources)), np.array([*map(len, targets)])

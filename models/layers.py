@@ -1,6 +1,7 @@
 """Building blocks that several networks share."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +18,17 @@ class Dropout(nn.Dropout):
         noise = draws.view(torch.int16)[: input.numel()].view(input.shape)
         keep = noise >= round(self.p * 2**16) - 2**15
         return input * keep.to(input.dtype) / (1 - self.p)
+
+
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, **how: Any
+) -> Tensor:
+    if queries.is_cuda:
+        return F.scaled_dot_product_attention(queries, keys, values, mask, **how)
+    # For short texts the CPU's bf16 kernel is several times slower than its fp32 one.
+    with torch.autocast("cpu", enabled=False):
+        sides = queries.float(), keys.float(), values.float()
+        return F.scaled_dot_product_attention(*sides, mask, **how).to(queries.dtype)
 
 
 class Attention(nn.Module):
@@ -37,7 +49,7 @@ class Attention(nn.Module):
         # The beams of one input share its memory: they attend as so many more positions.
         queries = self.query(x).view(len(memory), -1, *memory.shape[-2:]).transpose(1, 2)
         keys, values = (side.transpose(1, 2) for side in memory.unbind(2))
-        mixed = F.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal)
+        mixed = attend(queries, keys, values, mask, is_causal=causal)
         return self.output(mixed.transpose(1, 2).reshape(x.shape))
 
 

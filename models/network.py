@@ -65,10 +65,11 @@ class Generator(Network):
         return F.linear(self.output(hidden) * scale, self.embedding.weight, self.output_bias)
 
     def token_losses(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        """Negative log-likelihood of each real token, row by row."""
+        """Negative log-likelihood of each token, and 0 for padding: [batch, length]."""
         hidden = self.decode(F.pad(responses[:, :-1], (1, 0), value=START), self.start(contexts))
-        real = responses != PAD  # the output layer is the dearest, so padding never reaches it
-        return F.cross_entropy(self.logits(hidden[real]), responses[real], reduction="none")
+        logits, targets = self.logits(hidden).flatten(0, 1), responses.flatten()
+        losses = F.cross_entropy(logits, targets, ignore_index=PAD, reduction="none")
+        return losses.view(responses.shape)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
         return self.token_losses(contexts, responses).sum()

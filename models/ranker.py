@@ -10,6 +10,7 @@ from .network import Network, contrastive_loss
 from .sequences import PAD
 
 TEMPERATURE = 0.05
+FEW = 16
 CONTEXT, REPLY = range(2)
 
 
@@ -44,7 +45,10 @@ class Ranker(Network):
     def forward(self, tokens: Tensor, role: int) -> Tensor:
         """[texts, length] to unit vectors [texts, dimensions]."""
         lengths = (tokens != PAD).sum(1)
-        text, place = (torch.from_numpy(part).to(tokens.device) for part in pack(lengths.tolist()))
+        # Rows of one length give few shapes, and the CPU compiles a kernel for each.
+        row = self.positions.num_embeddings if len(tokens) > FEW else tokens.shape[1]
+        slots = pack(lengths.tolist(), row)
+        text, place = (torch.from_numpy(part).to(tokens.device) for part in slots)
         ids = F.pad(tokens, (0, 0, 0, 1))[text, place]  # [rows, row length]
         x = self.norm(self.embedding(ids) + self.positions(place) + self.roles.weight[role])
         x = self.dropout(x)
@@ -59,17 +63,16 @@ class Ranker(Network):
         return contrastive_loss(self(contexts, CONTEXT), self(responses, REPLY), TEMPERATURE)
 
 
-def pack(lengths: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Fit texts into rows as long as the longest, leaving next to no padding.
+def pack(lengths: list[int], row_length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fit texts into rows, leaving next to no padding.
 
-    For each slot of [rows, longest]: its text (`len(lengths)` if none) and its place in that text.
+    For each slot of [rows, length]: its text (`len(lengths)` if none) and its place in that text.
     """
-    longest = max(lengths)
-    text = np.full((len(lengths), longest), len(lengths))
+    text = np.full((len(lengths), row_length), len(lengths))
     place = np.zeros_like(text)
     used = np.zeros(len(lengths), dtype=int)
     for at in sorted(range(len(lengths)), key=lambda at: -lengths[at]):
-        row = np.argmax(used + lengths[at] <= longest)
+        row = np.argmax(used + lengths[at] <= row_length)
         slots = slice(used[row], used[row] + lengths[at])
         text[row, slots], place[row, slots] = at, np.arange(lengths[at])
         used[row] += lengths[at]

@@ -1,10 +1,9 @@
 """The paper's baseline generator: stacked LSTMs on each side, with attention."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .layers import Dropout
+from .layers import Dropout, attend
 from .network import DecoderState, Generator
 from .sequences import PAD
 
@@ -46,6 +45,6 @@ class Seq2Seq(Generator):
         x, carried = self.decoder(self.dropout(self.widen(self.embedding(tokens))), carried)
         state.per_beam = [part.transpose(0, 1) for part in carried]
         queries = self.query(x).reshape(len(source), 1, -1, x.shape[-1])
-        attended = F.scaled_dot_product_attention(queries, source, source, mask, scale=1.0)
+        attended = attend(queries, source, source, mask, scale=1.0)
         mixed = self.combine(torch.cat([x, attended.reshape(x.shape)], dim=-1)).tanh()
         return self.dropout(self.norm(mixed))

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 PAD, UNKNOWN, START, END = range(4)
 
-POOL = 100  # batches whose pairs are sorted together; a larger pool pads less and shuffles less
+POOL = 1000  # batches whose pairs are sorted together; a larger pool pads less and shuffles less
 
 
 @dataclass(frozen=True)
