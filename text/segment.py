@@ -12,6 +12,7 @@ import jieba
 from .normalize import simplify
 
 MEMO_BLOCKS = 2**17
+MEMO_CHARS = 50  # longer blocks seldom recur, and would let queries fill the memory
 SAME_INITIAL = re.compile(r"(.).*+\n(?:\1.*+\n)*+")
 # jieba's own layout, "word [frequency] [tag]", parted by spaces or as a spreadsheet saves it.
 ENTRY = re.compile(r"(.+?)(?:[\s,;]+(\d{1,12}))?(?:[\s,;]+[a-z]+)?[,;]*")
@@ -51,22 +52,32 @@ class Segmenter:
         self._lock = threading.Lock()
         self._jieba = jieba.Tokenizer()
         self._jieba.total, self._jieba.initialized = total, True
-        self._cut_block = lru_cache(MEMO_BLOCKS)(self._words)
+        self._remembered = lru_cache(MEMO_BLOCKS)(self._words)
+        self._not_words: set[str] = set()
         for word, frequency in read_dictionary(dictionary) if dictionary else ():
             # Cleaning may have made the corpus Simplified.
             for spelling in dict.fromkeys([word, simplify(word)]):
                 self._load(spelling)
-                self._jieba.add_word(spelling, frequency)
+                if frequency == 0:  # jieba would forbid the word to every tokenizer in the process
+                    self._jieba.FREQ[spelling] = 0
+                    self._not_words.add(spelling)
+                else:
+                    self._jieba.add_word(spelling, frequency)
 
     def cut(self, text: str) -> list[str]:
         """The words, which joined give the text back."""
         # jieba cuts each block between punctuation on its own, and blocks recur often.
-        blocks = filter(None, jieba.re_han_default.split(text))
-        return list(chain.from_iterable(map(self._cut_block, blocks)))
+        words: list[str] = []
+        for block in filter(None, jieba.re_han_default.split(text)):
+            words += self._remembered(block) if len(block) <= MEMO_CHARS else self._words(block)
+        return words
 
     def _words(self, block: str) -> tuple[str, ...]:
         self._load(block)
-        return tuple(self._jieba.cut(block))
+        words = tuple(self._jieba.cut(block))
+        if self._not_words.isdisjoint(words):
+            return words
+        return tuple(chain.from_iterable(w if w in self._not_words else [w] for w in words))
 
     def _load(self, text: str) -> None:
         if self._loaded.issuperset(text):
