@@ -1,4 +1,6 @@
-import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +10,7 @@ from ..storage.workspace import Workspace
 from .options import SetOption, WorkspaceOption
 
 if TYPE_CHECKING:
+    from ..pipeline.run import Progress
     from ..settings import Settings
 
 CheckOption = Annotated[
@@ -31,23 +34,33 @@ def crawl(
     if not settings.crawl.has_targets:
         raise UserError(stage.NO_TARGETS)
     stage.check_targets(settings)
-    run = Run(Workspace.at(workspace), settings, progress=show_progress)
-    with run.workspace.writing("huiying crawl"):
-        try:
-            print(stage.crawl(run).summary)
-        except stage.CrawlStoppedError as error:
-            print(error.result.summary, flush=True)
-            raise
+    place = Workspace.at(workspace)
+    try:
+        with place.writing("huiying crawl"), shown("crawl") as progress:
+            result = stage.crawl(Run(place, settings, progress=progress))
+    except stage.CrawlStoppedError as error:
+        print(error.result.summary, flush=True)
+        raise
+    print(result.summary)
 
 
-def show_progress(share: float, line: str) -> None:
-    print(f"crawl {share:4.0%}  {line}", file=sys.stderr, flush=True)
+@contextmanager
+def shown(name: str) -> Iterator["Progress"]:
+    from ..pipeline.progress import Console
+
+    console, started, state = Console(), time.monotonic(), "failed"
+    try:
+        yield console.progress(name)
+        state = "ran"
+    finally:
+        console.finished(name, state, time.monotonic() - started, "")
 
 
 def check_site(settings: "Settings") -> None:
     from ..crawler.process import run_crawler
 
-    report = run_crawler(settings.crawl, None, show_progress)
+    with shown("check") as progress:
+        report = run_crawler(settings.crawl, None, progress)
     for endpoint, result in report["endpoints"].items():
         print(f"{endpoint:14}{result}", flush=True)
     bad = [name for name, result in report["endpoints"].items() if not result.startswith("ok")]
