@@ -4,11 +4,14 @@ import sys
 
 import typer
 
-from ..storage.errors import UserError
+from ..storage.errors import UserError, disk_error
+from .chat import chat
 from .crawl import crawl
+from .operate import forget, gc, promote, rollback
 from .pairs import pairs
 from .reply import reply
-from .run import run, up
+from .run import refresh, run, up
+from .serve import serve
 from .status import status
 
 app = typer.Typer(
@@ -18,7 +21,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, reply, status, up, pairs, crawl):
+for command in (
+    *(run, reply, chat, serve, status, pairs, crawl),
+    *(up, refresh, rollback, promote, forget, gc),
+):
     app.command()(command)
 app.command("experiment", help="Train the baselines too, and compare all systems.")(run)
 
@@ -26,6 +32,8 @@ app.command("experiment", help="Train the baselines too, and compare all systems
 def main() -> None:
     try:
         app()
-    except UserError as error:
-        print(f"huiying: {error}", file=sys.stderr)
+    except (UserError, OSError) as error:
+        if not (known := error if isinstance(error, UserError) else disk_error(error)):
+            raise
+        print(f"huiying: {known}", file=sys.stderr)
         sys.exit(1)

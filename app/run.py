@@ -1,4 +1,4 @@
-"""`huiying run`, `experiment` and `up`."""
+"""`huiying run`, `experiment`, `refresh` and `up`."""
 
 import os
 import shlex
@@ -14,6 +14,7 @@ from ..storage.releases import live_id
 from ..storage.workspace import Sources, Workspace
 from .options import CorpusArgument, CuratedOption, FormatOption, SetOption, WorkspaceOption
 
+STOPS = (signal.SIGINT, signal.SIGTERM)
 SAMPLE_QUERIES = ["你好", "你最近怎么样？", "你喜欢吃什么", "什么是人工智能", "给我讲个笑话吧"]
 
 
@@ -58,6 +59,23 @@ def run(
         show_next_steps(workspace)
 
 
+def refresh(
+    corpus: CorpusArgument = None,
+    curated: CuratedOption = None,
+    crawl: Annotated[bool, typer.Option("--crawl", help="Crawl first.")] = False,
+    overrides: SetOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Give the live bot new and changed pairs, without training."""
+    from ..flows.launch import launch
+    from ..pipeline.request import Request
+
+    folder = str(workspace) if workspace else None
+    sources = (tuple(corpus or ()), tuple(curated or ()))
+    launch(Request(folder, *sources, overrides=tuple(overrides or ()), refresh=True, crawl=crawl))
+    print(f"Release {live_id(Workspace.at(workspace))} is live.")
+
+
 def show_next_steps(folder: Path | None) -> None:
     workspace = Workspace.at(folder)
     if workspace.saved_sources() == Sources() and not workspace.crawled_shards():
@@ -78,11 +96,19 @@ def show_next_steps(folder: Path | None) -> None:
 
 def up(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on loopback.")] = 4200,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Join this Prefect server; start none.")
+    ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Start the Prefect server, its UI and a worker, and register prefect.yaml."""
     from ..flows import up as prefect
 
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: sys.exit(0))
-    prefect.up(Workspace.at(workspace), port, lambda line: print(line, file=sys.stderr))
+    def stop(*_: object) -> None:
+        for number in STOPS:  # a second Ctrl-C must not cut the tidying short
+            signal.signal(number, signal.SIG_IGN)
+        sys.exit(0)
+
+    for number in STOPS:
+        signal.signal(number, stop)
+    prefect.up(Workspace.at(workspace), port, server, lambda line: print(line, file=sys.stderr))

@@ -1,6 +1,7 @@
 """`huiying status`."""
 
 import json
+import textwrap
 
 from ..storage import status as stored
 from ..storage.workspace import Workspace
@@ -15,14 +16,15 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
         return
     print(f"Workspace: {report['workspace']}")
     if run := report["run"]:
-        print(f"Last run: {run['state']}, preset {run['preset']}, started {run['started']}")
+        kind = run.get("kind", "run")
+        print(f"Last {kind}: {run['state']}, preset {run['preset']}, started {run['started']}")
         for stage in report["stages"]:
             print(f"  {stage['name']:<10} {stage['state']:<7} {stage['seconds']:7.1f} s")
-        if run["error"]:
-            print(f"  {run['error']}")
+        if ending := run["error"] or run.get("summary"):
+            print(textwrap.indent(ending, "  "))
     print("Releases:" if report["releases"] else "No release yet. Build one with `huiying run`.")
     for release in report["releases"]:
-        mark = "live" if release["id"] == report["live"] else ""
-        print(f"  {release['id']}  {release['created']}  {mark:<4}  {release['report'] or ''}")
+        mark = next((role for role in ("live", "previous") if report[role] == release["id"]), "")
+        print(f"  {release['id']}  {release['created']}  {mark:<8}  {release['report'] or ''}")
     if disk := report["disk_bytes"]:
         print("Disk:", ", ".join(f"{name} {size / 1e6:,.1f} MB" for name, size in disk.items()))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from ..settings.bot import ChatSettings
 from ..storage.cache import File
 from ..storage.files import read_json
+from ..storage.forgotten import Forgotten
 from ..text.segment import Segmenter
 from ..text.tfidf import TfIdf
 from .corpus import Corpus
@@ -24,6 +25,7 @@ class Parts:
         self.files = files
         self.settings = ChatSettings(**description["chat"])
         self.rules_off: list[str] = description["rules_off"]
+        self.forgotten = Forgotten(**description.get("forgotten", {}))
         self.loaded: dict[str, Any] = {}
         self.lock = RLock()
 

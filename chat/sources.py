@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..storage.forgotten import BLANK
 from ..text.safety import unsafe_reason
 from ..text.terms import characters, hit_stop_words, terms
 from .search import Hits
@@ -83,4 +84,5 @@ class Generation:
 def may_say(view: View, text: str) -> bool:
     """Stored replies passed these checks when they were cleaned and masked."""
     blocked = any(word.lower() in text.lower() for word in view.parts.settings.block_words)
-    return bool(characters(text)) and not blocked and unsafe_reason(text) is None
+    forgotten = BLANK in text or view.parts.forgotten.holds(text)
+    return bool(characters(text)) and not (blocked or forgotten) and unsafe_reason(text) is None

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..settings.crawl import CrawlSettings
-from ..storage.errors import UserError
+from ..storage.errors import TransientError, UserError
 from ..storage.workspace import Workspace
 from .cookie import read_cookie
 
@@ -48,6 +48,6 @@ def run_crawler(
     detail = ": ".join([f"status {process.returncode}", *noise])
     for secret in secrets:
         detail = detail.replace(secret, "…")
-    raise UserError(
-        events.get("error") or f"The crawler ended unexpectedly ({detail}). Run again to go on."
-    )
+    if events.get("error"):
+        raise UserError(events["error"])
+    raise TransientError(f"The crawler ended unexpectedly ({detail}). Run again to go on.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..settings.crawl import CrawlSettings
+from ..storage.forgotten import Forgotten
 from .authors import read_salt, salted_hash
 from .client import BudgetReachedError, Client
 from .endpoints import DAY, day_start
@@ -46,6 +47,7 @@ class Session:
         self.progress = progress
         self.client = Client(settings, cookie, self.say)
         self.salt = read_salt(frontier.workspace)
+        self.forgotten = Forgotten.read(frontier.workspace)
         self.began = time.time()
         self.start = day_start(settings.since) if settings.since else 0
         self.end = day_start(settings.until) + DAY if settings.until else math.inf

@@ -1,11 +1,13 @@
-"""Run the flow from the command line, on the workspace's server or on a temporary one."""
+"""Run a flow from the command line, on the server of `huiying up` or on a temporary one."""
 
 import os
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict
+from inspect import signature
 
 from ..pipeline.request import Request
-from .server import environment, free_port, running_port, server
+from . import runs
+from .server import api_client, environment, free_port, owning, running_settings, server
 
 TEMPORARY = {
     "PREFECT_SERVER_UI_ENABLED": "false",
@@ -15,21 +17,23 @@ TEMPORARY = {
 
 def launch(request: Request) -> None:
     workspace = request.checked().workspace  # before the slow start of a server
-    running = running_port(workspace)
-    port = running or free_port()
-    # Prefect reads its settings on import. The stages print their own progress.
-    os.environ.update(environment(workspace, port))
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with nullcontext() if running else server(workspace, port, **TEMPORARY):
+    with ExitStack() as stack:
+        if not (settings := running_settings(workspace)):
+            stack.enter_context(owning(workspace))
+            settings = environment(workspace, port := free_port())
+            stack.enter_context(server(workspace, port, **TEMPORARY))
+            with api_client(settings) as api:
+                runs.close(api, workspace, runs.orphans(api, workspace, has_worker=False))
+        # Prefect reads its settings on import. The stages print their own progress.
+        os.environ.update(settings)
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
-        from .pipelines import full_pipeline
+        from .pipelines import full_pipeline, refresh
 
-        parameters = asdict(request) | {"workspace": str(workspace.root)}
-        del parameters["dry"]
-        try:
-            full_pipeline(**parameters)
-        finally:  # while the server is still there to receive them
-            APILogWorker.drain_all()
-            EventsWorker.drain_all()
+        stack.callback(EventsWorker.drain_all)  # while the server is still there to receive them
+        stack.callback(APILogWorker.drain_all)
+        flow = refresh if request.refresh else full_pipeline
+        given = asdict(request) | {"workspace": str(workspace.root)}
+        flow(**{name: given[name] for name in signature(flow.fn).parameters})

@@ -6,19 +6,23 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
 
 import httpx
 from filelock import FileLock, Timeout
 
 from ..storage.errors import UserError
-from ..storage.files import atomic, read_json
-from ..storage.workspace import Workspace
+from ..storage.files import atomic, check_space, read_json_or
+from ..storage.workspace import Workspace, is_locked
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
+MAX_PAUSE = 60  # seconds before a process that keeps stopping is started again
+MAX_LOG_BYTES = 2**23
 PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -48,13 +52,53 @@ def environment(workspace: Workspace, port: int) -> dict[str, str]:
         "PREFECT_API_AUTH_STRING": credentials(workspace),
         "PREFECT_SERVER_API_AUTH_STRING": credentials(workspace),
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://{HOST}:{port},http://localhost:{port}",
-        # In memory, a restart would forget the leases but keep their slots taken.
+        # For a user's own limits: in memory, a restart forgets leases but keeps their slots taken.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
             "prefect.server.concurrency.lease_storage.filesystem"
         ),
+        # Or the database would grow for ever.
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(60 * 24 * 3600),
         # A proxy must see neither the password nor the corpus text in artifacts.
         "no_proxy": ",".join(filter(None, [os.getenv("no_proxy") or os.getenv("NO_PROXY"), HOST])),
     }
+
+
+def joined_environment(workspace: Workspace, url: str) -> dict[str, str]:
+    """Settings for the clients of a server that someone else runs."""
+    url = url.strip().rstrip("/")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise UserError(f"'{url}' is not an address. Give one like --server http://HOST:4200/api.")
+    workspace.prefect.mkdir(mode=0o700, parents=True, exist_ok=True)
+    given = {
+        n: os.environ[n] for n in ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY") if os.getenv(n)
+    }
+    return (
+        PRIVATE
+        | given
+        | {
+            "HUIYING_WORKSPACE": str(workspace.root),
+            "PREFECT_HOME": str(workspace.prefect),
+            "PREFECT_API_URL": url if "/api" in parts.path else f"{url}/api",
+        }
+    )
+
+
+def api_client(settings: Mapping[str, str]) -> httpx.Client:
+    url, key = settings["PREFECT_API_URL"], settings.get("PREFECT_API_KEY")
+    user, colon, password = settings.get("PREFECT_API_AUTH_STRING", "").partition(":")
+    return httpx.Client(
+        base_url=url,
+        auth=(user, password) if colon else None,
+        headers={"Authorization": f"Bearer {key}"} if key and not colon else None,
+        trust_env=urlsplit(url).hostname not in (HOST, "localhost"),
+        timeout=60,
+    )
 
 
 def answers(port: int) -> bool:
@@ -64,23 +108,42 @@ def answers(port: int) -> bool:
         return False
 
 
-def server_lock(workspace: Workspace) -> FileLock:
-    return FileLock(workspace.prefect / "server.lock", timeout=0)
-
-
 def address_file(workspace: Workspace) -> Path:
     return workspace.prefect / "server.json"
 
 
-def running_port(workspace: Workspace) -> int | None:
-    """The port of `huiying up`. Only its lock shows that the port is still this workspace's."""
-    if not address_file(workspace).exists():
-        return None
+def joined_file(workspace: Workspace) -> Path:
+    """Outlasts `huiying up`, so that `forget` can still reach that server's artifacts."""
+    return workspace.prefect / "joined.json"
+
+
+def running_settings(workspace: Workspace) -> dict[str, str] | None:
+    """The settings of `huiying up`. Only its lock shows that the port is still this workspace's."""
+    held = is_locked(workspace.prefect / "server.lock")
+    return read_json_or(address_file(workspace), None) if held else None
+
+
+@contextmanager
+def owning(workspace: Workspace) -> Iterator[None]:
+    """Be the one process that runs this workspace's server."""
+    workspace.prefect.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with server_lock(workspace):
-            return None
+        lock = FileLock(workspace.prefect / "server.lock", timeout=1).acquire()
     except Timeout:
-        return read_json(address_file(workspace))["port"]
+        holder = (
+            "`huiying up`" if address_file(workspace).exists() else "a command that is starting"
+        )
+        raise UserError(
+            f"The workspace {workspace.root} is in use by "
+            f"{workspace.writer() if workspace.has_writer() else holder}. "
+            "Try again when that has ended."
+        ) from None
+    with lock:
+        address_file(workspace).unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            address_file(workspace).unlink(missing_ok=True)
 
 
 def free_port(port: int = 0) -> int:
@@ -96,41 +159,54 @@ def free_port(port: int = 0) -> int:
         return probe.getsockname()[1]
 
 
-@contextmanager
-def prefect_process(
-    arguments: list[str], settings: dict[str, str], log: Path
-) -> Iterator[subprocess.Popen]:
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "huiying.flows.leash", *arguments],
-            env=os.environ | settings,
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        ) as process,  # leaving the block closes the pipe, and waits
-    ):
-        yield process
+class Service:
+    """A `prefect` command that runs for as long as the `with` block, and logs to a file."""
+
+    def __init__(self, workspace: Workspace, arguments: list[str], settings: dict[str, str]):
+        self.name = arguments[0]
+        self.log = workspace.prefect / f"{self.name}.log"
+        self.command = [sys.executable, "-P", "-m", "huiying.flows.leash", *arguments]
+        self.settings = settings
+        self.pause = 1.0
+
+    def __enter__(self) -> Self:
+        self.started = time.monotonic()
+        with self.log.open("ab") as output:
+            self.process = subprocess.Popen(
+                self.command,
+                env=os.environ | self.settings,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.process.__exit__(None, None, None)  # closes the leash's pipe, and waits
+
+    def revive(self) -> bool:
+        """Start it again if it has stopped, ever less often if it keeps stopping."""
+        if self.log.exists() and self.log.stat().st_size > MAX_LOG_BYTES:
+            self.log.write_bytes(b"")
+        lasted = time.monotonic() - self.started
+        if self.process.poll() is None or lasted < self.pause:
+            return False
+        self.pause = 1 if lasted > 2 * MAX_PAUSE else min(2 * self.pause, MAX_PAUSE)
+        self.__exit__()
+        self.__enter__()
+        return True
 
 
 @contextmanager
-def server(workspace: Workspace, port: int, **extra: str) -> Iterator[subprocess.Popen]:
-    settings = environment(workspace, port) | extra
-    log = workspace.prefect / "server.log"
+def server(workspace: Workspace, port: int, **extra: str) -> Iterator[Service]:
+    """The caller is `owning` the workspace's server."""
     arguments = ["server", "start", "--host", HOST, "--port", str(port)]
-    try:
-        lock = server_lock(workspace).acquire()
-    except Timeout:
-        raise UserError(
-            f"The workspace {workspace.root} is in use by `huiying run` or `huiying up`. "
-            "Try again when that has ended."
-        ) from None
-    address_file(workspace).unlink(missing_ok=True)
-    with lock, prefect_process(arguments, settings, log) as process:
+    with Service(workspace, arguments, environment(workspace, port) | extra) as service:
         deadline = time.monotonic() + START_SECONDS
         while not answers(port):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise UserError(f"The Prefect server did not start. The cause is in {log}.")
+            if service.process.poll() is not None or time.monotonic() > deadline:
+                check_space(workspace.prefect)
+                raise UserError(f"The Prefect server did not start. The cause is in {service.log}.")
             time.sleep(0.1)
-        yield process
+        yield service

@@ -1,78 +1,123 @@
-"""`huiying up`: the Prefect server, its UI, a worker, and the deployments."""
+"""`huiying up`: the Prefect server, its UI, a worker and the deployments, kept running."""
 
 import os
-import subprocess
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
-from dotenv import set_key
+from dotenv import dotenv_values, set_key, unset_key
 
 from ..storage.errors import UserError
 from ..storage.files import write_json
 from ..storage.workspace import Workspace
-from .server import HOST, address_file, environment, free_port, prefect_process, server
+from . import runs
+from .deployments import create_pool, deploy, deployment_file, pools_of, read_deployments
+from .server import (
+    Service,
+    address_file,
+    api_client,
+    environment,
+    free_port,
+    joined_environment,
+    joined_file,
+    owning,
+    server,
+)
 
-POOL = "local"
-CLIENT_SETTINGS = ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_HOME")
+Say = Callable[[str], None]
 
-
-def up(workspace: Workspace, port: int, say: Callable[[str], None]) -> None:
-    """Serve until interrupted."""
-    free_port(port)
-    settings = environment(workspace, port) | {"PREFECT_WORKER_QUERY_SECONDS": "2"}
-    worker = ["worker", "start", "--pool", POOL, "--type", "process", "--install-policy", "never"]
-    say("Starting the Prefect server…")
-    with server(workspace, port) as api:
-        create_pool(settings)
-        with prefect_process(worker, settings, workspace.prefect / "worker.log") as working:
-            deploy(settings)
-            write_json(address_file(workspace), {"port": port})
-            tell_prefect_command(settings)
-            say(
-                f"Prefect is up at http://{HOST}:{port}. Ctrl-C stops it.\n"
-                f"Its password is in {workspace.prefect / 'password'}.\n"
-                "In this folder: prefect deployment run full-pipeline/default --watch"
-            )
-            while api.poll() is None and working.poll() is None:
-                time.sleep(0.5)
-            name = "worker" if api.poll() is None else "server"
-            raise UserError(f"The Prefect {name} stopped. See {workspace.prefect / name}.log.")
+SHARED_SETTINGS = (
+    *("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_API_KEY"),
+    *("PREFECT_HOME", "PREFECT_SERVER_ANALYTICS_ENABLED"),
+)
+SWEEP_SECONDS = 15
 
 
-def create_pool(settings: dict[str, str]) -> None:
-    """Through the API: `prefect work-pool create` would fetch worker metadata from the internet."""
-    from prefect.workers.process import ProcessWorker
+def up(workspace: Workspace, port: int, join: str | None, say: Say) -> None:
+    """Serve until interrupted. `join` is the address of a server that someone else runs."""
+    if not join:
+        free_port(port)
+    settings = joined_environment(workspace, join) if join else environment(workspace, port)
+    os.environ.update(settings)  # Prefect reads its settings on import
+    file = deployment_file()
+    pools = pools_of(read_deployments(file))
+    with ExitStack() as stack:
+        stack.enter_context(owning(workspace))
+        api = stack.enter_context(api_client(settings))
+        services = []
+        if join:
+            check_joined(api)
+            write_json(joined_file(workspace), settings)
+        else:
+            say("Starting the Prefect server…")
+            services.append(stack.enter_context(server(workspace, port)))
+        create_pool(api, pools[0])
+        runs.close(api, workspace, runs.orphans(api, workspace, has_worker=False))
+        deploy(api, workspace, file, settings)
+        runs.drop_missed(api)
+        stack.callback(wind_up, api, workspace)
+        services.append(stack.enter_context(worker(workspace, pools[0], settings)))
+        write_json(address_file(workspace), settings)
+        tell_prefect_command(settings)
+        password = "" if join else f"Its password is in {workspace.prefect / 'password'}.\n"
+        say(
+            f"Prefect is up at {settings['PREFECT_API_URL'].removesuffix('/api')}. "
+            f"Ctrl-C stops it.\n{password}"
+            "In this folder: prefect deployment run full-pipeline/default --watch"
+        )
+        supervise(api, workspace, services, say)
 
-    user, _, password = settings["PREFECT_API_AUTH_STRING"].partition(":")
-    template = ProcessWorker.get_default_base_job_template()
-    response = httpx.post(
-        f"{settings['PREFECT_API_URL']}/work_pools/",
-        json={"name": POOL, "type": "process", "base_job_template": template},
-        auth=(user, password),
-        trust_env=False,
-        timeout=60,
-    )
-    if response.status_code != httpx.codes.CONFLICT:
-        response.raise_for_status()
+
+def check_joined(api: httpx.Client) -> None:
+    try:
+        api.post("/flows/count", json={}).raise_for_status().json()
+    except (httpx.HTTPError, ValueError) as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status in (401, 403):
+            raise UserError(
+                f"The Prefect server at {api.base_url} wants a password. "
+                "Set PREFECT_API_AUTH_STRING to user:password, or set PREFECT_API_KEY."
+            ) from None
+        raise UserError(
+            f"No Prefect server answers at {api.base_url}. Start it, or check --server."
+        ) from None
 
 
-def deploy(settings: dict[str, str]) -> None:
-    """At every start, since a deployment records the current folder."""
-    own = Path("prefect.yaml")
-    file = own if own.exists() else Path(__file__).with_name(own.name)
-    command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", "deploy", "--all"]
-    done = subprocess.run(
-        [*command, "--prefect-file", file],
-        env=os.environ | settings,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        cause = (done.stdout + done.stderr).strip().splitlines()[-1]
-        raise UserError(f"Prefect refused {file}: {cause}")
+def worker(workspace: Workspace, pool: str, settings: dict[str, str]) -> Service:
+    arguments = ["worker", "start", "--pool", pool, "--type", "process"]
+    # Under a lasting name: Prefect keeps a row for each worker that it has ever seen.
+    arguments += ["--install-policy", "never", "--name", "huiying"]
+    return Service(workspace, arguments, settings | {"PREFECT_WORKER_QUERY_SECONDS": "3"})
+
+
+def supervise(
+    api: httpx.Client, workspace: Workspace, services: Sequence[Service], say: Say
+) -> None:
+    suspects: set[str] = set()
+    swept = time.monotonic()
+    while True:
+        time.sleep(0.5)
+        # Neither a full disk nor a server that is down may end the supervisor.
+        with suppress(OSError, httpx.HTTPError):
+            for service in services:
+                if service.revive():
+                    say(f"The Prefect {service.name} stopped and was restarted: see {service.log}.")
+            if time.monotonic() - swept >= SWEEP_SECONDS:
+                swept = time.monotonic()
+                # Twice in a row: a run is also without its lock just as it starts and ends.
+                found = runs.orphans(api, workspace, has_worker=True)
+                runs.close(api, workspace, [run for run in found if run["id"] in suspects])
+                suspects = {run["id"] for run in found}
+                runs.drop_missed(api)
+
+
+def wind_up(api: httpx.Client, workspace: Workspace) -> None:
+    """After the worker has stopped, which leaves its runs marked as running."""
+    runs.stop_deployed(workspace)
+    with suppress(httpx.HTTPError):
+        runs.close(api, workspace, runs.orphans(api, workspace, has_worker=False), stopped=True)
 
 
 def tell_prefect_command(settings: dict[str, str]) -> None:
@@ -80,5 +125,8 @@ def tell_prefect_command(settings: dict[str, str]) -> None:
     path = Path(".env")
     path.touch()
     path.chmod(0o600)
-    for name in (*CLIENT_SETTINGS, "PREFECT_SERVER_ANALYTICS_ENABLED"):
-        set_key(path, name, settings[name])
+    for name in SHARED_SETTINGS:
+        if settings.get(name):
+            set_key(path, name, settings[name])
+        elif name == "PREFECT_API_AUTH_STRING" and name in dotenv_values(path):
+            unset_key(path, name)  # the workspace's own password is not for a joined server

@@ -3,13 +3,17 @@
 import inspect
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from ..storage.errors import DamagedError, UserError
-from ..storage.files import write_json
+from ..storage import retention
+from ..storage.errors import DamagedError, UserError, disk_error
+from ..storage.files import read_json_or, write_json
+from ..storage.forgotten import Forgotten
+from ..storage.releases import live_id, open_release, origin_path
+from . import refresh
 from .base_model import fetch_base
 from .calibrate import calibrate
 from .clean import clean
@@ -18,7 +22,7 @@ from .evaluate import evaluate
 from .index import index
 from .networks import generator, retriever, seq2seq
 from .progress import Console
-from .promote import promote
+from .promote import Verdict, promote
 from .ranker import ranker
 from .read import read
 from .release import release
@@ -40,6 +44,7 @@ STAGES: dict[str, StageFunction] = {
         *(index, calibrate, release, evaluate, promote),
     )
 }
+REFRESH_STAGES = STAGES | {f.__name__: f for f in (refresh.split, refresh.index, refresh.release)}
 
 
 def call(stage: StageFunction, run: Run, inputs: dict[str, Result]) -> Result:
@@ -47,30 +52,82 @@ def call(stage: StageFunction, run: Run, inputs: dict[str, Result]) -> Result:
 
 
 class Driver:
-    def __init__(self, request: Request, execute: Executor = call) -> None:
+    def __init__(
+        self,
+        request: Request,
+        execute: Executor = call,
+        waiting: Callable[[str], None] | None = None,
+    ) -> None:
+        """With `waiting`, the run waits for another writer. See `Workspace.writing`."""
         self.request = request
         self.execute = execute
+        self.waiting = waiting
         self.run = request.checked()
         self.results: dict[str, Result] = {}
         self.rows: dict[str, dict[str, Any]] = {}
         self.console = Console()
         self.started = datetime.now(UTC).isoformat(timespec="seconds")
+        self.idle: str | None = None  # why a scheduled run had nothing to work on
 
     def go(self) -> dict[str, Result]:
+        if self.run.dry:
+            self.crawl_and_build()
+            return self.results
+        holder = f"{'a hand-started' if self.run.by_hand else 'a scheduled'} {self.request.kind}"
+        try:
+            with self.run.workspace.writing(holder, self.waiting):
+                if self.waiting:  # the other writer may have named other sources
+                    self.run = self.request.checked()
+                self.write()
+        except OSError as error:
+            raise disk_error(error) or error from None
+        return self.results
+
+    def write(self) -> None:
+        workspace, operations = self.run.workspace, self.run.settings.operations
+        if Forgotten.read(workspace).pending:
+            raise UserError("`huiying forget` was cut short. Run it again, with no options.")
+        try:
+            self.crawl_and_build()
+            self.record("skipped" if self.idle else "completed")
+        except BaseException as error:
+            with suppress(OSError):  # a full disk must not hide the error that it caused
+                self.record("failed", str(disk_error(error) or error))
+            raise
+        finally:
+            if not self.run.by_hand and operations.gc_after_schedule:
+                retention.collect(workspace, operations.keep_releases)
+
+    def crawl_and_build(self) -> None:
         """A failed crawl does not stop the other stages, but the run still ends with its error."""
-        with nullcontext() if self.run.dry else self.run.workspace.writing("a run"):
-            crawl_error = None
-            try:
+        workspace, sources, crawl_error = self.run.workspace, self.run.sources, None
+        try:
+            if self.request.crawl:
                 self.stage("crawl")
-            except UserError as error:
-                if not (self.run.sources.corpus or self.run.workspace.crawled_shards()):
-                    raise
-                crawl_error = error
-            self.build(self.request.stages()[1:], repairs=len(STAGES))
-            self.record("failed" if crawl_error else "completed")
+        except UserError as error:
+            if not (sources.corpus or workspace.crawled_shards()):
+                raise
+            crawl_error = error
+        self.idle = None if self.run.by_hand else self.nothing_to_do()
+        if not self.idle:
+            if self.request.refresh:
+                self.run = self.request.with_base(self.run, open_release(workspace).verified())
+            self.build([name for name in self.request.stages() if name != "crawl"], len(STAGES))
         if crawl_error:
             raise crawl_error
-        return self.results
+
+    def nothing_to_do(self) -> str | None:
+        workspace, sources = self.run.workspace, self.run.sources
+        if not (sources.corpus or sources.curated or workspace.crawled_shards()):
+            found = "the crawl found no pair" if self.crawled else "there are no crawl targets"
+            return f"Nothing to do: no corpus has been named, and {found}."
+        if self.request.refresh and not live_id(workspace):
+            return "Nothing to refresh yet: `huiying run` or the weekly run builds a release."
+        return None
+
+    @property
+    def crawled(self) -> bool:
+        return self.request.crawl and self.run.settings.crawl.has_targets
 
     def build(self, names: list[str], repairs: int) -> None:
         try:
@@ -78,6 +135,8 @@ class Driver:
                 self.stage(name)
                 if name == "split" and name in self.results:
                     self.accept_corpus(names)
+                if name == "release" and not self.run.dry:
+                    self.note_origin()
         except DamagedError:
             # The damaged output has left the cache, so starting again rebuilds it.
             if not repairs or self.run.dry:
@@ -86,16 +145,28 @@ class Driver:
 
     def accept_corpus(self, names: list[str]) -> None:
         """The corpus has proved usable, and its size settles the default preset."""
-        if is_small(self.results["split"]):
+        if not self.request.refresh and is_small(self.results["split"]):
             self.run = replace(self.run, settings=self.request.settings("demo"))
         if self.run.dry:
             return
         if "ranker" in names:  # so that an unreachable hub costs no training
             fetch_base(replace(self.run, progress=self.console.progress("ranker")))
-        self.run.workspace.save_sources(self.run.sources)
+        if self.run.by_hand:
+            self.run.workspace.save_sources(self.run.sources)
+            if "promote" in names or self.request.corpus:
+                self.request.save_choices()
+
+    def note_origin(self) -> None:
+        """The preset as it was chosen: a corpus that shrinks to `demo` is nobody's decision."""
+        workspace, base = self.run.workspace, self.run.base
+        origin: dict[str, Any] = {"preset": self.request.settings().preset}
+        if base:
+            origin = read_json_or(origin_path(workspace, base.id), {})
+        path = origin_path(workspace, self.results["release"].output.path.name)
+        write_json(path, origin | {"corpus": sorted(self.run.sources.corpus)})
 
     def stage(self, name: str) -> None:
-        stage = STAGES[name]
+        stage = (REFRESH_STAGES if self.request.refresh else STAGES)[name]
         parameters = inspect.signature(stage).parameters
         needs = [need for need in self.request.stages() if need in parameters]
         row = self.rows[name] = {"name": name, "state": "running", "seconds": 0.0, "path": None}
@@ -110,10 +181,9 @@ class Driver:
         except NotBuiltError:
             self.console.planned(name, "would run")
             return
-        except BaseException as error:
+        except BaseException:
             row.update(state="failed", seconds=round(time.monotonic() - start, 2))
             self.console.finished(name, "failed", row["seconds"], "")
-            self.record("failed", str(error))
             raise
         self.results[name] = result
         row.update(state=result.state, seconds=round(time.monotonic() - start, 2))
@@ -124,7 +194,24 @@ class Driver:
             self.console.finished(name, result.state, row["seconds"], result.summary)
 
     def record(self, state: str, error: str | None = None) -> None:
-        if not self.run.dry:
-            about = {"started": self.started, "state": state, "preset": self.run.settings.preset}
-            stages = list(self.rows.values())
-            write_json(self.run.workspace.last_run, about | {"error": error, "stages": stages})
+        if self.run.dry:
+            return
+        workspace, kind = self.run.workspace, self.request.kind
+        about = {"kind": kind, "started": self.started, "state": state}
+        about |= {"preset": self.run.settings.preset}
+        outcome = {"error": error, "summary": self.summary()}
+        folders = [output.path for result in self.results.values() for output in result.outputs]
+        write_json(workspace.last_run, about | outcome | {"stages": list(self.rows.values())})
+        if folders:
+            last = replace(self.request, until=None).stages()[-1]
+            retention.note_used(workspace, kind, folders, whole=last in self.results)
+
+    def summary(self) -> str:
+        """How the run ended, in a line or two."""
+        verdict = self.results.get("promote")
+        if isinstance(verdict, Verdict) and verdict.outcome == "Unchanged":
+            crawl = "the crawl added no usable pair" if self.crawled else "nothing was crawled"
+            if self.request.crawl and not self.crawled:
+                crawl = "there are no crawl targets"
+            return f"No new data: {crawl}, and no file has changed. {verdict.summary}."
+        return self.idle or (verdict.summary if verdict else "")

@@ -1,5 +1,6 @@
 """The `index` stage: the stored pairs, and every way of searching them."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -16,19 +17,31 @@ from .split import word_lists
 
 CHUNK = 4096  # texts encoded between reports of progress
 NETWORK_FILES = ("network.json", "vocabulary.json", "model.safetensors")
+REUSED = ("pairs.parquet", ".faiss")
 MODULES = ["pipeline/index.py", "chat/search.py", "text/terms.py"]
 
 
-def index(run: Run, split: Result, retriever: Result, ranker: Result) -> Result:
-    """Three cached outputs, so that a change to one network spares the other's vectors."""
+def index(
+    run: Run,
+    split: Result,
+    retriever: Result,
+    ranker: Result,
+    known: Mapping[str, File] | None = None,
+) -> Result:
+    """Three cached outputs, so that a change to one network spares the other's vectors.
+
+    `known` holds the files of a release with these networks. Its texts are not encoded again.
+    """
+    reused = {n: f.digest for n, f in (known or {}).items() if n.endswith(REUSED)}
     pairs, train = (split.output.file(f"{name}.parquet") for name in ("pairs", "train"))
     modules = [*MODULES, "chat/corpus.py", "text/tfidf.py", "text/normalize.py"]
     recipe = Recipe("index", [pairs.digest, train.digest], modules=modules)
     outputs = [run.cached(recipe, partial(write_lexical, pairs, train))]
     for name, network in (("siamese", retriever.output), ("ranker", ranker.output)):
-        inputs = [name, pairs.digest, [network.digests[file] for file in NETWORK_FILES]]
+        inputs = [name, pairs.digest, [network.digests[file] for file in NETWORK_FILES], reused]
         recipe = Recipe("index", inputs, modules=[*MODULES, "chat/tokens.py", f"models/{name}.py"])
-        outputs.append(run.cached(recipe, partial(write_dense, name, pairs, network, run.progress)))
+        work = partial(write_dense, name, pairs, network, known, run.progress)
+        outputs.append(run.cached(recipe, work))
     return Result.of(*outputs)
 
 
@@ -60,7 +73,14 @@ def write_lexical(pairs: File, train: File, folder: Path) -> None:
         LexicalIndex.write(folder / f"{unit}.parquet", map(tfidf.vector, map(matched, contexts)))
 
 
-def write_dense(name: str, pairs: File, network: Output, progress: Progress, folder: Path) -> None:
+def write_dense(
+    name: str,
+    pairs: File,
+    network: Output,
+    known: Mapping[str, File] | None,
+    progress: Progress,
+    folder: Path,
+) -> None:
     from ..chat.networks import Ranker, Retriever
     from ..chat.search import DenseIndex
 
@@ -74,8 +94,17 @@ def write_dense(name: str, pairs: File, network: Output, progress: Progress, fol
     table = pq.read_table(pairs.checked())
     for file, column, encode in sides:
         _, texts = distinct(table, column)
+        places: dict[tuple[str, ...], int] = {}
         vectors = []
-        for start in range(0, len(texts), CHUNK):
-            progress(start / len(texts), f"{name}: {start:,} of {len(texts):,} {column}s encoded")
-            vectors.append(encode(texts[start : start + CHUNK], bulk=True))
-        DenseIndex.write(folder / f"{file}.faiss", np.concatenate(vectors))
+        if known:
+            _, old = distinct(pq.read_table(known["pairs.parquet"].checked()), column)
+            places = {tuple(words): at for at, words in enumerate(old)}
+            stored = DenseIndex(known[f"index/{file}.faiss"].checked())
+            vectors.append(stored.vectors(np.arange(len(old))))
+        rows = np.array([places.get(tuple(words), -1) for words in texts])
+        new = [words for words, row in zip(texts, rows, strict=True) if row < 0]
+        rows[rows < 0] = sum(map(len, vectors)) + np.arange(len(new))
+        for start in range(0, len(new), CHUNK):
+            progress(start / len(new), f"{name}: {start:,} of {len(new):,} {column}s encoded")
+            vectors.append(encode(new[start : start + CHUNK], bulk=True))
+        DenseIndex.write(folder / f"{file}.faiss", np.concatenate(vectors)[rows])

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from ..settings import Settings
 from ..storage.cache import File
+from ..storage.forgotten import Forgotten
 from ..storage.workspace import Workspace
 from .read import is_none, read, resolve_sources
 from .run import Result, Run
@@ -32,6 +33,8 @@ def scratch_run(
         sources = resolve_sources(scratch if named else workspace, corpus, curated)
         if not named and workspace.crawl.is_dir():
             scratch.crawl.symlink_to(workspace.crawl)
+        if forgotten := Forgotten.read(workspace):
+            forgotten.write(scratch)
         split = settings.split.model_copy(update={"valid": None, "test": None})
         yield Run(scratch, settings.model_copy(update={"split": split}), sources)
 

@@ -1,7 +1,7 @@
 """The read stage: the user's files as Parquet shards of pairs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.resources import files
 from itertools import count, islice
@@ -15,6 +15,7 @@ from ..settings.read import ReadSettings
 from ..storage.cache import File, Output, Recipe
 from ..storage.errors import UserError
 from ..storage.files import file_digest, write_json
+from ..storage.forgotten import Forgotten
 from ..storage.pairs import write_pairs
 from ..storage.workspace import Sources, Workspace
 from .readers.columns import plain
@@ -26,6 +27,7 @@ from .run import Result, Role, Run
 SHARD_PAIRS = 25_000
 REPORT = "source.json"
 MODULES = ("pipeline/read.py", "pipeline/readers", "storage/pairs.py", "text/encoding.py")
+FORGETTING = ("storage/forgotten.py", "text/normalize.py")
 SHOWN = 3  # malformed rows and passed-over files named in the summary
 
 
@@ -103,24 +105,35 @@ def sample() -> Source:
     return Source("yaml", [Document(str(path), settings, name="sample") for path in paths])
 
 
-def write_shards(source: Source, folder: Path) -> None:
-    pairs = source.pairs()
+def write_shards(source: Source, forgotten: Forgotten, folder: Path) -> None:
+    pairs, kept = source.pairs(), 0
+    if forgotten:
+        pairs = (pair for pair in pairs if not forgotten.covers(pair._asdict()))
     for number in count():
         if not (shard := list(islice(pairs, SHARD_PAIRS))):
             break
         write_pairs(folder / f"{number:06}.parquet", shard)
-    write_json(folder / REPORT, source.report())
+        kept += len(shard)
+    report = source.report()
+    if gone := report["pairs"] - kept:
+        report |= {"pairs": kept, "skipped": report["skipped"] | {"forgotten rows": gone}}
+    # A malformed row's cause may quote the row.
+    report["examples"] = [line for line in report["examples"] if not forgotten.holds(line)]
+    write_json(folder / REPORT, report)
 
 
 def read_sources(run: Run, sources: Sequence[Source]) -> list[Output]:
     jobs, unversioned = [], []
+    forgotten = Forgotten.read(run.workspace)
+    hashes, modules = ([asdict(forgotten)], MODULES + FORGETTING) if forgotten else ([], MODULES)
     for at, source in enumerate(sources):
         inputs = [[each.name, version_of(each.location)] for each in source.documents]
         if any(version is None for _, version in inputs):
             unversioned.append(at)
             inputs.append([each.location for each in source.documents])
-        recipe = Recipe("read", [source.format, inputs], source.settings.model_dump(), MODULES)
-        jobs.append((recipe, partial(write_shards, source)))
+        settings = source.settings.model_dump()
+        recipe = Recipe("read", [source.format, inputs, *hashes], settings, modules)
+        jobs.append((recipe, partial(write_shards, source, forgotten)))
     # A server that cannot say whether its file has changed is asked for it again.
     fresh = {at: replace(run, force=frozenset(["read"])).cached(*jobs[at]) for at in unversioned}
     outputs = iter(run.cached_each([job for at, job in enumerate(jobs) if at not in fresh]))

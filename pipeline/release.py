@@ -1,16 +1,21 @@
 """The `release` stage: copy all that the bot needs into one folder."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..storage.cache import File, Recipe
+from ..storage.errors import DamagedError
 from ..storage.files import write_json
-from ..storage.releases import DESCRIPTION, FORMAT_VERSION
+from ..storage.forgotten import Forgotten
+from ..storage.releases import DESCRIPTION, FORMAT_VERSION, Release
 from .index import NETWORK_FILES
 from .run import Result, Run
 from .segment import dictionary_file
+
+DICTIONARY = "dictionary.txt"
 
 
 def release(
@@ -27,10 +32,19 @@ def release(
         run, split, index, retriever=retriever, generator=generator, ranker=ranker, seq2seq=seq2seq
     )
     files["calibration.json"] = calibrate.output.file("calibration.json")
-    about = describe(run) | {"counts": split.output.json("counts.json")}
+    return assemble(run, files, describe(run) | {"counts": split.output.json("counts.json")})
+
+
+def assemble(run: Run, files: dict[str, File], about: dict[str, Any]) -> Result:
     digests = {name: file.digest for name, file in files.items()}
     recipe = Recipe("release", digests, about, modules=["pipeline/release.py"])
-    output = run.cached(recipe, partial(write_release, files, about))
+    work = partial(write_release, files, about)
+    output = run.cached(recipe, work)
+    try:
+        if output.cached:
+            Release.open(output.path).verified()
+    except DamagedError:
+        output = replace(run, force=frozenset(["release"])).cached(recipe, work)
     return Result.of(output, summary=output.path.name)
 
 
@@ -38,24 +52,31 @@ def release_files(
     run: Run, split: Result, index: Result, **networks: Result | None
 ) -> dict[str, File]:
     """Stage outputs, by their names in a release."""
-    files = {"valid.parquet": split.output.file("valid.parquet")}
-    for output in index.outputs:
-        for name in output.digests:
-            files[name if name == "pairs.parquet" else f"index/{name}"] = output.file(name)
+    files = corpus_files(split, index)
     for stage, network in networks.items():
         if network:
             files |= {f"{stage}/{name}": network.output.file(name) for name in NETWORK_FILES}
     if dictionary := dictionary_file(run.settings):
-        files["dictionary.txt"] = dictionary
+        files[DICTIONARY] = dictionary
+    return files
+
+
+def corpus_files(split: Result, index: Result) -> dict[str, File]:
+    files = {"valid.parquet": split.output.file("valid.parquet")}
+    for output in index.outputs:
+        for name in output.digests:
+            files[name if name == "pairs.parquet" else f"index/{name}"] = output.file(name)
     return files
 
 
 def describe(run: Run) -> dict[str, Any]:
+    forgotten = Forgotten.read(run.workspace)
     return {
         "format": FORMAT_VERSION,
         "preset": run.settings.preset,
         "rules_off": run.settings.clean.switched_off,
         "chat": run.settings.chat.model_dump(),
+        **({"forgotten": forgotten.of_texts()} if forgotten else {}),
     }
 
 

@@ -20,6 +20,7 @@ from .networks import (
     Seq2SeqSettings,
     Word2VecSettings,
 )
+from .operations import OperationsSettings
 from .presets import PRESETS, Preset
 from .read import ReadSettings
 from .section import Section
@@ -43,6 +44,7 @@ class Settings(Section):
     seq2seq: Seq2SeqSettings
     ranker: RankerSettings
     chat: ChatSettings
+    operations: OperationsSettings
 
 
 SECTIONS: dict[str, Any] = {

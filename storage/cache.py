@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import DamagedError
-from .files import file_digest, read_json, value_digest, write_json
+from .files import check_space, file_digest, read_json, sync, value_digest, write_json
 
 MANIFEST = "manifest.json"
 KEY_LENGTH = 16
@@ -78,17 +78,32 @@ def source_digest(module: str) -> str:
     )
 
 
-def find(folder: Path) -> Output | None:
-    """The output in this folder, if it is whole. Sizes are checked here, digests on reading."""
+def read_manifest(folder: Path) -> dict[str, Any] | None:
     try:
         manifest = read_json(folder / MANIFEST)
-        files = manifest["files"]
-        if any((folder / name).stat().st_size != file["bytes"] for name, file in files.items()):
-            return None
-    except (OSError, ValueError):
+        files = {
+            name: {"sha256": file["sha256"], "bytes": file["bytes"]}
+            for name, file in manifest["files"].items()
+        }
+        return {"created": manifest["created"], "files": files}
+    except (OSError, ValueError, KeyError):
         return None
-    digests = {name: file["sha256"] for name, file in files.items()}
-    return Output(folder, digests, manifest["created"], cached=True)
+
+
+def output_of(folder: Path, manifest: dict[str, Any], cached: bool) -> Output:
+    digests = {name: file["sha256"] for name, file in manifest["files"].items()}
+    return Output(folder, digests, manifest["created"], cached)
+
+
+def find(folder: Path) -> Output | None:
+    """The output in this folder, if it is whole. Sizes are checked here, digests on reading."""
+    if (manifest := read_manifest(folder)) is None:
+        return None
+    try:
+        whole = all((folder / n).stat().st_size == f["bytes"] for n, f in manifest["files"].items())
+    except OSError:
+        return None
+    return output_of(folder, manifest, cached=True) if whole else None
 
 
 def build(folder: Path, work: Work, resumable: bool = False) -> Output:
@@ -98,23 +113,43 @@ def build(folder: Path, work: Work, resumable: bool = False) -> Output:
         shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True, exist_ok=True)
     (partial / MANIFEST).unlink(missing_ok=True)
-    work(partial)
-    files = {
-        path.relative_to(partial).as_posix(): {
-            "sha256": file_digest(path),
-            "bytes": path.stat().st_size,
-        }
-        for path in sorted(partial.rglob("*"))
-        if path.is_file()
-    }
-    created = time.time()
-    write_json(partial / MANIFEST, {"created": created, "files": files})
-    # Renamed aside, not deleted in place: the folder may be a release that is being served.
-    replaced = folder.with_suffix(".replaced")
-    shutil.rmtree(replaced, ignore_errors=True)
-    if folder.exists():
-        folder.rename(replaced)
+    try:
+        work(partial)
+        manifest = seal(partial)
+    except Exception:
+        try:
+            check_space(partial.parent)
+        finally:
+            if not resumable:
+                shutil.rmtree(partial, ignore_errors=True)
+        raise
+    if (old := read_manifest(folder)) and old["files"] == manifest["files"]:
+        # The same bytes again, file by file: a release that is being served is never absent.
+        for name in old["files"]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (partial / name).replace(folder / name)
+        shutil.rmtree(partial)
+        return output_of(folder, old, cached=False)
+    remove(folder)
     partial.rename(folder)
-    shutil.rmtree(replaced, ignore_errors=True)
-    digests = {name: str(file["sha256"]) for name, file in files.items()}
-    return Output(folder, digests, created, cached=False)
+    return output_of(folder, manifest, cached=False)
+
+
+def seal(folder: Path) -> dict[str, Any]:
+    files = {}
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        sync(path)
+        name = path.relative_to(folder).as_posix()
+        files[name] = {"sha256": file_digest(path), "bytes": path.stat().st_size}
+    manifest = {"created": time.time(), "files": files}
+    write_json(folder / MANIFEST, manifest)
+    return manifest
+
+
+def remove(path: Path) -> None:
+    """Delete a file, or a folder with its manifest first, so that a part never passes as whole."""
+    if path.is_dir() and not path.is_symlink():
+        (path / MANIFEST).unlink(missing_ok=True)
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

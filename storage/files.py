@@ -1,12 +1,18 @@
 """Digests, and writes that appear whole or not at all."""
 
+import errno
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from .errors import UserError
+
+FULL_BELOW = 2**16  # bytes free
 
 
 def file_digest(path: Path) -> str:
@@ -19,6 +25,27 @@ def value_digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def sync(path: Path) -> None:
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def check_space(folder: Path) -> None:
+    """Call it after a failure: each library reports a full disk in its own way."""
+    if shutil.disk_usage(folder).free < FULL_BELOW:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file or under a folder, while another process may be deleting some."""
+    total = 0
+    walked = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+    for file in walked if path.is_dir() else [path]:
+        with suppress(FileNotFoundError):
+            total += file.stat().st_size
+    return total
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has ended without an error."""
@@ -26,8 +53,7 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         yield scratch
-        with scratch.open("rb+") as stream:
-            os.fsync(stream.fileno())
+        sync(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -40,3 +66,13 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_json_or(path: Path, default: Any) -> Any:
+    """For the workspace's small records, which do not exist until there is something to say."""
+    try:
+        return read_json(path)
+    except FileNotFoundError:
+        return default
+    except ValueError:
+        raise UserError(f"{path} is damaged. Restore it from a backup, or delete it.") from None

@@ -1,16 +1,54 @@
 """Releases: immutable folders that hold all a bot needs, and the pointer to the live one."""
 
-from dataclasses import dataclass
+import os
+import sys
+import weakref
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from . import cache
 from .cache import MANIFEST, File
 from .errors import DamagedError, UserError
-from .files import read_json, write_json
+from .files import read_json, read_json_or, value_digest, write_json
 from .workspace import Workspace
 
 FORMAT_VERSION = 1
 DESCRIPTION = "release.json"
+
+
+class HeldFiles(dict[str, File]):
+    """A release's files. While this exists, `gc` leaves their folder alone."""
+
+    def hold(self, folder: Path) -> "HeldFiles":
+        with suppress(OSError):  # a file system without locks can still be served from
+            if (descriptor := lock_folder(folder, shared=True)) is not None:
+                weakref.finalize(self, os.close, descriptor)
+        return self
+
+
+def lock_folder(folder: Path, shared: bool) -> int | None:
+    """A descriptor that holds the lock. Raises BlockingIOError if someone else has it."""
+    if sys.platform == "win32":
+        return None
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def in_use(folder: Path) -> bool:
+    try:
+        if (descriptor := lock_folder(folder, shared=False)) is not None:
+            os.close(descriptor)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 @dataclass(frozen=True)
@@ -22,18 +60,13 @@ class Release:
 
     @classmethod
     def open(cls, folder: Path) -> "Release":
+        """Quick: only sizes are checked here, and a file's digest when it is read."""
         output = cache.find(folder)
         if output is None or DESCRIPTION not in output.digests:
-            raise DamagedError(
-                f"The release in {folder} is damaged or incomplete. "
-                "Copy it again, or rebuild it with `huiying run`."
-            )
-        release = cls(
-            folder.name,
-            folder,
-            {name: output.file(name) for name in output.digests},
-            output.created,
-        )
+            raise damaged(folder)
+        # Without their manifest, which a reader that met a damaged file would delete.
+        files = HeldFiles({name: File(folder / name, sha) for name, sha in output.digests.items()})
+        release = cls(folder.name, folder, files.hold(folder), output.created)
         if (version := release.description["format"]) > FORMAT_VERSION:
             raise UserError(
                 f"The release {folder.name} has format version {version}, and this Huiying reads "
@@ -41,9 +74,51 @@ class Release:
             )
         return release
 
+    def verified(self) -> "Release":
+        """The release, once every file has been found to match its digest."""
+        try:
+            for file in self.files.values():
+                file.checked()
+        except DamagedError:
+            raise damaged(self.path) from None
+        return self
+
     @property
     def description(self) -> dict:
         return read_json(self.files[DESCRIPTION].checked())
+
+    @property
+    def content(self) -> str:
+        """The same for the same networks, pairs and settings, however the index was rounded."""
+        named = self.files.items()
+        return value_digest({name: f.digest for name, f in named if not name.startswith("index/")})
+
+
+def damaged(folder: Path) -> DamagedError:
+    return DamagedError(
+        f"The release in {folder} is damaged or incomplete. "
+        "Copy it again, rebuild it with `huiying run`, or go back with `huiying rollback`."
+    )
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """`live.json`. One file, so that the live release and its history change together."""
+
+    live: str | None = None
+    earlier: list[str] = field(default_factory=list)  # once live, the latest last
+    withdrawn: list[str] = field(default_factory=list)  # the `content` of those rolled back
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> "Pointer":
+        return cls(**read_json_or(workspace.root / "live.json", {}))
+
+    def write(self, workspace: Workspace) -> None:
+        write_json(workspace.root / "live.json", asdict(self))
+
+    def moved_to(self, release_id: str) -> "Pointer":
+        earlier = [one for one in (*self.earlier, self.live) if one and one != release_id]
+        return Pointer(release_id, earlier, self.withdrawn)
 
 
 def release_ids(workspace: Workspace) -> list[str]:
@@ -53,16 +128,20 @@ def release_ids(workspace: Workspace) -> list[str]:
 
 
 def live_id(workspace: Workspace) -> str | None:
-    pointer = workspace.root / "live.json"
-    return read_json(pointer)["live"] if pointer.exists() else None
+    return Pointer.read(workspace).live
 
 
 def set_live(workspace: Workspace, release_id: str) -> None:
-    write_json(workspace.root / "live.json", {"live": release_id})
+    Pointer.read(workspace).moved_to(release_id).write(workspace)
 
 
 def report_path(workspace: Workspace, release_id: str, suffix: str = "html") -> Path:
     return workspace.releases / f"{release_id}.report.{suffix}"
+
+
+def origin_path(workspace: Workspace, release_id: str) -> Path:
+    """The corpus and preset that it was built from. Beside the release, which holds no path."""
+    return workspace.releases / f"{release_id}.origin.json"
 
 
 def open_release(workspace: Workspace, release_id: str | None = None) -> Release:

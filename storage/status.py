@@ -3,23 +3,25 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from .files import read_json
-from .releases import live_id, release_ids, report_path
+from .files import read_json, read_json_or
+from .releases import Pointer, release_ids, report_path
 from .workspace import Workspace
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
-    last = read_json(workspace.last_run) if workspace.last_run.exists() else {}
+    last = read_json_or(workspace.last_run, {})
     stages = last.pop("stages", [])
     if last.get("state") == "running" and not workspace.has_writer():  # it was killed
         last["state"] = "failed"
         stages = [row | {"state": "failed"} if row["state"] == "running" else row for row in stages]
+    pointer = Pointer.read(workspace)
     return {
         "workspace": str(workspace.root),
         "run": last or None,
         "stages": stages,
         "releases": [describe(workspace, release) for release in release_ids(workspace)],
-        "live": live_id(workspace),
+        "live": pointer.live,
+        "previous": pointer.earlier[-1] if pointer.earlier else None,
         "disk_bytes": workspace.disk_use(),
     }
 

@@ -1,13 +1,13 @@
 """Where everything lives in a workspace."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .errors import UserError
-from .files import read_json, write_json
+from .files import read_json_or, size_of, write_json
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,19 @@ class Workspace:
     def last_run(self) -> Path:
         return self.root / "last-run.json"
 
+    @property
+    def stages(self) -> Path:
+        return self.root / "stages"
+
     def stage(self, name: str) -> Path:
-        return self.releases if name == "release" else self.root / "stages" / name
+        return self.releases if name == "release" else self.stages / name
 
     def crawled_shards(self) -> list[Path]:
         """Append-only Parquet files of pairs, oldest first."""
         return sorted((self.crawl / "pairs").glob("*.parquet"))
 
     def saved_sources(self) -> Sources:
-        path = self.root / "sources.json"
-        saved = read_json(path) if path.exists() else {}
+        saved = read_json_or(self.root / "sources.json", {})
         return Sources(**{role: tuple(names) for role, names in saved.items()})
 
     def save_sources(self, sources: Sources) -> None:
@@ -63,38 +66,61 @@ class Workspace:
 
     def disk_use(self) -> dict[str, int]:
         """Bytes under each top-level folder."""
-        return {
-            folder.name: sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-            for folder in sorted(self.root.glob("*/"))
-        }
+        return {folder.name: size_of(folder) for folder in sorted(self.root.glob("*/"))}
 
     def has_writer(self) -> bool:
-        from filelock import FileLock, Timeout
+        return is_locked(self.root / "writer.lock")
 
+    def writer(self) -> str:
         try:
-            with FileLock(self.root / "writer.lock", timeout=0):
-                return False
-        except Timeout:
-            return True
+            return (self.root / "writer.txt").read_text() or "another command"
+        except FileNotFoundError:
+            return "another command"
+
+    def switching(self) -> AbstractContextManager:
+        """Guards the live pointer and the removal of releases.
+
+        It is not the writer's lock, so a rollback need not wait for hours of training.
+        """
+        from filelock import FileLock
+
+        return FileLock(self.root / "live.lock") if self.root.is_dir() else nullcontext()
 
     @contextmanager
-    def writing(self, holder: str) -> Iterator[None]:
-        """Be the one writer. The system frees the lock when the process ends, however it ends."""
+    def writing(self, holder: str, waiting: Callable[[str], None] | None = None) -> Iterator[None]:
+        """Be the one writer. The system frees the lock when the process ends, however it ends.
+
+        Another writer is an error, unless `waiting` is given: it is then told, every second, who.
+        """
         from filelock import FileLock, Timeout
 
         self.root.mkdir(parents=True, exist_ok=True)
-        note = self.root / "writer.json"
+        note = self.root / "writer.txt"
         lock = FileLock(self.root / "writer.lock", timeout=1)  # `has_writer` holds it briefly
+        while not lock.is_locked:
+            try:
+                lock.acquire()
+            except Timeout:
+                if not waiting:
+                    raise UserError(
+                        f"The workspace {self.root} is in use by {self.writer()}. "
+                        "Try again when it has ended."
+                    ) from None
+                waiting(self.writer())
         try:
-            lock.acquire()
-        except Timeout:
-            other = read_json(note) if note.exists() else "another command"
-            raise UserError(
-                f"The workspace {self.root} is in use by {other}. Try again when it has ended."
-            ) from None
-        try:
-            write_json(note, f"{holder} (process {os.getpid()})")
+            with suppress(OSError):  # `gc` must work on a full disk
+                note.write_text(f"{holder} (process {os.getpid()})")
             yield
         finally:
             note.unlink(missing_ok=True)
             lock.release()
+
+
+def is_locked(path: Path) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(path, timeout=0) if path.exists() else nullcontext():
+            return False
+    except Timeout:
+        return True

@@ -101,7 +101,10 @@ class WeiboSpider(SequentialSpider):
     async def collect(
         self, post_id: str, post: Post | None = None, failed_before: bool = False
     ) -> None:
-        requests = self.client.requests
+        requests, forgotten = self.client.requests, self.session.forgotten
+        if forgotten.lists("posts", post_id):
+            self.settle(post_id, "forgotten")
+            return
         try:
             post = post or await self.client.get(self.urls.post(post_id), parse.post)
             if not self.in_range(post):
@@ -113,7 +116,9 @@ class WeiboSpider(SequentialSpider):
             return
         if self.client.requests > requests:
             self.session.errors_in_a_row = 0
-        self.settle(post_id, reason, post.created, post.created, rows)
+        kept = [row for row in rows if not forgotten.covers(row)]
+        reason = "forgotten" if rows and not kept else reason
+        self.settle(post_id, reason, post.created, post.created, kept)
 
     def give_up(self, post_id: str, error: CrawlError, failed_before: bool) -> None:
         if error.reaction is not Reaction.SKIP:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
-from ...storage.errors import UserError
+from ...storage.errors import TransientError, UserError
 from ...storage.files import file_digest, value_digest
 
 SCHEMES = ("https://", "http://", "hf://")
@@ -86,7 +86,8 @@ def explained(location: str) -> Iterator[None]:
             cause = error.__cause__ or error
             status = getattr(cause, "status", None)
             detail = f"HTTP {status}" if status else type(cause).__name__
-            raise UserError(
+            passing = status >= 500 or status == 429 if status else isinstance(cause, OSError)
+            raise (TransientError if passing else UserError)(
                 f"Cannot fetch {name} ({detail}). Check the URL and the network, or download "
                 "the file and name the copy."
             ) from None

@@ -1,0 +1,201 @@
+"""`huiying forget`: remove someone's text from a workspace, and keep it from coming back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..crawler.authors import read_salt, salted_hash
+from ..crawler.frontier import FILE as FRONTIER
+from ..settings import load_settings
+from ..settings.weibo_ids import post_id, user_id
+from ..storage import cache
+from ..storage.cache import File, Recipe
+from ..storage.errors import UserError
+from ..storage.files import atomic, read_json_or, write_json
+from ..storage.forgotten import BLANK, TELLING, Forgotten, forms
+from ..storage.pairs import STRINGS
+from ..storage.releases import DESCRIPTION, Pointer, Release, live_id, open_release, origin_path
+from ..storage.workspace import Workspace
+from ..text.vocabulary import SPECIALS, Vocabulary
+from .crawl import export
+from .index import index
+from .refresh import network, write_pairs
+from .release import assemble, corpus_files
+from .run import Progress, Result, Run
+from .split import WORDS
+
+INDEX_COLUMNS = ["context_id", "reply_id", "key"]
+COVERED_BY = ["context", "response", "history", "thread_id", "author_hash", "post_author_hash"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    forgotten: Forgotten  # with what was forgotten before
+    crawled: int  # pairs that would go from the crawled shards
+    served: int  # and from the live release
+
+
+def plan(
+    workspace: Workspace, texts: Sequence[str], posts: Sequence[str], authors: Sequence[str]
+) -> Plan:
+    """What would be forgotten. The caller is the one writer."""
+    forgotten = Forgotten.read(workspace)
+    for text in texts:
+        forgotten = forgotten.with_phrase(text)
+    # An id also stands as typed, since a corpus file may have ids and hashes of its own.
+    hashes = [salted_hash(read_salt(workspace), user) for user in parsed(user_id, authors)]
+    forgotten = forgotten.adding(
+        posts=[*map(str.strip, posts), *parsed(post_id, posts)],
+        authors=[*map(str.strip, authors), *hashes],
+    )
+    if (workspace.crawl / FRONTIER).exists():
+        export(workspace)  # the pairs of a killed crawl
+    crawled = [
+        row for path in workspace.crawled_shards() for row in rows_of(path) if forgotten.covers(row)
+    ]
+    # Only the shards know who wrote a post.
+    own = [r["thread_id"] for r in crawled if forgotten.lists("authors", r.get("post_author_hash"))]
+    forgotten = forgotten.adding(posts=own)
+    live = live_release(workspace)
+    served = rows_of(live.files["pairs.parquet"].path) if live else []
+    gone = [forgotten.covers(row) for row in served]
+    removed = [row for row, goes in zip(served, gone, strict=True) if goes]
+    staying = [row for row, goes in zip(served, gone, strict=True) if not goes]
+    own_texts = telling_texts(forgotten, [*crawled, *removed], staying)
+    return Plan(forgotten.adding(texts=own_texts), len(crawled), len(removed))
+
+
+def parsed(parse: Any, names: Sequence[str]) -> list[str]:
+    ids = []
+    for name in names:
+        try:
+            ids.append(parse(name))
+        except ValueError as error:
+            if "/" in name or not name.strip():  # a link is never a file's own id
+                raise UserError(f"{str(error).partition('; put it')[0]}. Check it.") from None
+    return ids
+
+
+def live_release(workspace: Workspace) -> Release | None:
+    return open_release(workspace).verified() if live_id(workspace) else None
+
+
+def rows_of(path: Path) -> list[dict[str, Any]]:
+    parquet = pq.ParquetFile(path)
+    return parquet.read([n for n in COVERED_BY if n in parquet.schema_arrow.names]).to_pylist()
+
+
+def telling_texts(
+    forgotten: Forgotten, removed: Sequence[dict[str, Any]], staying: Sequence[dict[str, Any]]
+) -> list[str]:
+    """What forgotten posts and authors wrote and nobody else did. The generator may know it."""
+    written: set[str] = set()
+    for row in removed:
+        if forgotten.lists("posts", row["thread_id"]):
+            written |= {row["context"], row["response"]}
+        elif forgotten.lists("authors", row["author_hash"]):
+            written.add(row["response"])
+    letters = {cleaned for _, cleaned in map(forms, written) if len(cleaned) >= TELLING}
+    if letters:
+        others = {row[side] for row in staying for side in ("context", "response")}
+        letters -= {forms(text)[1] for text in others}
+    return sorted(letters)
+
+
+def carry_out(workspace: Workspace, forgotten: Forgotten, progress: Progress) -> str | None:
+    """Return the new live release. The caller clears `pending`, once Prefect's records are gone.
+
+    The hashes are saved first, so that a second call finishes one that was cut short.
+    """
+    replace(forgotten, pending=True).write(workspace)
+    for path in workspace.crawled_shards():
+        rewrite_shard(path, forgotten)
+    with workspace.switching():
+        pointer, live = Pointer.read(workspace), live_release(workspace)
+        run = Run(workspace, load_settings(), progress=progress)
+        new = without(run, live, forgotten) if live else None
+        origin = read_json_or(origin_path(workspace, live.id), {}) if live else {}
+        Pointer(new, [], pointer.withdrawn).write(workspace)
+        if new:
+            write_json(origin_path(workspace, new), origin)
+        kept = [workspace.releases / new, origin_path(workspace, new)] if new else []
+        leftovers = [*workspace.crawl.glob("pairs/.*.tmp"), *workspace.root.glob(".*.tmp")]
+        for path in (*workspace.releases.glob("*"), *leftovers, workspace.stages):
+            if path not in kept:
+                cache.remove(path)
+    workspace.last_run.unlink(missing_ok=True)  # an error may quote a row
+    return new
+
+
+def finish(workspace: Workspace) -> None:
+    replace(Forgotten.read(workspace), pending=False).write(workspace)
+
+
+def staying(path: Path, forgotten: Forgotten) -> np.ndarray:
+    return np.array([not forgotten.covers(row) for row in rows_of(path)], dtype=bool)
+
+
+def rewrite_shard(path: Path, forgotten: Forgotten) -> None:
+    stays = staying(path, forgotten)
+    if not stays.any():
+        path.unlink()
+    elif not stays.all():
+        with atomic(path) as scratch:
+            pq.write_table(pq.read_table(path).filter(stays), scratch)
+
+
+def without(run: Run, live: Release, forgotten: Forgotten) -> str | None:
+    """Build a release with the same weights and without the rows. None if no row is left."""
+    stays = staying(live.files["pairs.parquet"].path, forgotten)
+    if not stays.any():
+        return None
+    recipe = Recipe("split", ["forget", live.id, forgotten.of_texts(), stays.tolist()])
+    forced = replace(run, force=frozenset(["split"]))
+    output = forced.cached(recipe, partial(write_rest, live, stays, forgotten))
+    split, networks = Result.of(output), (network(live, n) for n in ("retriever", "ranker"))
+    files = {name: file for name, file in live.files.items() if name != DESCRIPTION}
+    files |= corpus_files(split, index(run, split, *networks, known=live.files))
+    files |= {name: output.file(name) for name in output.digests if "/" in name}
+    about = {"counts": output.json("counts.json"), "forgotten": forgotten.of_texts()}
+    return assemble(run, files, live.description | about).output.path.name
+
+
+def write_rest(live: Release, stays: np.ndarray, forgotten: Forgotten, folder: Path) -> None:
+    """A split of the rows that stay, and each network's vocabulary."""
+    table = pq.read_table(live.files["pairs.parquet"].path).drop_columns(INDEX_COLUMNS)
+    rest = table.filter(stays)
+    path = live.files["valid.parquet"].path
+    valid = pq.read_table(path).filter(pa.array(staying(path, forgotten), pa.bool_()))
+    pq.write_table(valid, folder / "valid.parquet")
+    counts = live.description["counts"]
+    counts["valid"]["scored"] = len(valid)
+    write_pairs(rest.append_column("history", pa.nulls(len(rest), STRINGS)), counts, folder)
+    own_words = words_in(table.filter(~stays)) - words_in(rest)
+    for name, file in live.files.items():
+        if name.endswith("/vocabulary.json"):
+            (folder / name).parent.mkdir()
+            blanked(file, own_words, forgotten).save((folder / name).parent)
+
+
+def words_in(pairs: pa.Table) -> set[str]:
+    columns = (pairs[name].combine_chunks().flatten().unique().to_pylist() for name in WORDS)
+    return {word.lower() for word in chain(*columns)}
+
+
+def blanked(file: File, words: set[str], forgotten: Forgotten) -> Vocabulary:
+    """A name can be a whole token. Its id stays, so that the weights still fit."""
+    known = Vocabulary.load(file.checked().parent)
+    tokens = list(known.tokens)
+    for at, token in enumerate(tokens):
+        if at >= len(SPECIALS) and len(token) > 1 and not token.startswith(BLANK):
+            tokens[at] = (
+                f"{BLANK}{at}" if token.lower() in words or forgotten.holds(token) else token
+            )
+    return Vocabulary(tokens, known.spell)

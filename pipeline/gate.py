@@ -1,0 +1,169 @@
+"""The gate: whether a candidate is worse than the live release, on pairs hidden from both."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..storage.cache import File, Output, Recipe
+from ..storage.files import write_json
+from ..storage.releases import Release
+from .evaluation.bootstrap import MIN_EXAMPLES, weights
+from .evaluation.recall import DISTRACTORS, line_ups, recalled
+from .run import Progress, Run
+
+if TYPE_CHECKING:
+    from ..chat.bot import Bot
+
+NETWORKS = ("retriever", "generator", "ranker")
+MODULES = ["chat", "models", "text", "pipeline/gate.py"]
+MODULES += [f"pipeline/evaluation/{name}.py" for name in ("metrics", "recall", "scoring")]
+PAIRS, ANSWERS = "pairs.parquet", "answers.json"
+SURE = 99  # the percentage of resamples in which the candidate must be worse
+SLACK = 0.05  # of the live figure: training twice on the same data differs by some of this
+COLLAPSE = 0.2  # the rise in a share of replies that counts as a collapse
+CHANCE = 1 / (DISTRACTORS + 1)
+SAMPLES = 20
+TITLES = {
+    "recall": "recall at 1 of 10",
+    "gain": "gain",
+    "echo": "the share of echoes",
+    "top_10": "the share of the 10 commonest replies",
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    faults: list[str]  # why the candidate must not go live
+    note: str
+    outputs: list[Output] = field(default_factory=list)
+    tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+
+def compare(run: Run, live: Release, candidate: Release) -> Comparison:
+    valid = live.files["valid.parquet"]
+    if (held := pq.read_metadata(valid.checked()).num_rows) < MIN_EXAMPLES:
+        note = f"Not compared: the live release has {held} validation pairs, under {MIN_EXAMPLES}."
+        return Comparison([], note)
+    # With the same scoring function only the stored pairs can be at fault, which is quicker to see.
+    rescored = scorer(live) != scorer(candidate)
+    settings = run.settings.operations
+    count = min(held, settings.gate_pairs if rescored else settings.refresh_gate_pairs)
+    outputs = [answers(run, one, valid, count, rescored) for one in (live, candidate)]
+    pairs = pq.read_table(outputs[0].file(PAIRS).checked()).to_pydict()
+    old, new = (output.json(ANSWERS) for output in outputs)
+    rows = judge(pairs["context"], pairs["response"], old, new)
+    faults = [
+        f"{row['measure']} went from {row['live']} to {row['candidate']}"
+        for row in rows
+        if row["verdict"] != "passed"
+    ]
+    samples = [
+        {"query": query, "live": before, "candidate": after}
+        for query, before, after in zip(
+            pairs["context"], old["replies"], new["replies"], strict=True
+        )
+    ]
+    tables = {"gate": rows, "sample replies": samples[:SAMPLES]}
+    return Comparison(faults, f"Compared with {live.id} on {count:,} pairs.", outputs, tables)
+
+
+def scorer(release: Release) -> list[str]:
+    names = ["calibration.json", *(f"{network}/model.safetensors" for network in NETWORKS)]
+    return [release.description["chat"]["system"], *(release.files[n].digest for n in names)]
+
+
+def judge(
+    queries: list[str], references: list[str], old: dict[str, Any], new: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """A row for each measure, from the live release's answers and the candidate's."""
+    from .evaluation.metrics import statistics
+
+    live, candidate = (
+        statistics(queries, one["replies"], references, as_array(one.get("recalled"))).draws
+        for one in (old, new)
+    )
+    rows = []
+    for name in filter(live.__contains__, TITLES):
+        if name in ("recall", "gain"):
+            harm, allowed = live[name] - candidate[name], SLACK * abs(live[name][0])
+        else:
+            harm, allowed = candidate[name] - live[name], COLLAPSE
+        rows.append(table_row(TITLES[name], live[name][0], candidate[name][0], harm, allowed))
+    if new.get("stored_fit") and old.get("valid_fit"):
+        # A system that matches queries to replies can hide for long that its pairs are mixed up.
+        usual = float(np.mean(old["valid_fit"]))
+        fit = weights(len(new["stored_fit"])) @ new["stored_fit"] / len(new["stored_fit"])
+        if usual > 2 * CHANCE:
+            title = "the share of stored replies that fit their context"
+            rows.append(table_row(title, usual, fit[0], (usual + CHANCE) / 2 - fit, 0))
+    return rows
+
+
+def as_array(values: list[float] | None) -> np.ndarray | None:
+    return None if values is None else np.array(values)
+
+
+def table_row(
+    title: str, live: float, candidate: float, harm: np.ndarray, allowed: float
+) -> dict[str, Any]:
+    """`harm` is measured on the pairs as they stand, and then on each resample."""
+    worse = len(harm) > 1 and harm[0] > allowed and np.percentile(harm[1:], 100 - SURE) > 0
+    figures = {"live": round(float(live), 3), "candidate": round(float(candidate), 3)}
+    return {"measure": title, **figures, "verdict": "worse" if worse else "passed"}
+
+
+def answers(run: Run, release: Release, valid: File, count: int, rescored: bool) -> Output:
+    """Cached by release, so today's candidate is not asked again as tomorrow's live release."""
+    inputs = [{name: file.digest for name, file in release.files.items()}, valid.digest]
+    recipe = Recipe("promote", inputs, [count, rescored], MODULES, ["jieba", "opencc"])
+    return run.cached(recipe, partial(write_answers, release, valid, count, rescored, run.progress))
+
+
+def write_answers(
+    release: Release, valid: File, count: int, rescored: bool, progress: Progress, folder: Path
+) -> None:
+    from .evaluation.scoring import HeldOut, score_system
+
+    table = pq.read_table(valid.checked())
+    bot, asked = blind_bot(release, table), spread(table, count)
+    pq.write_table(asked.select(["context", "response"]), folder / PAIRS)
+    found: dict[str, Any]
+    if rescored:
+        replies, scored = score_system(bot, folder / PAIRS, progress=progress)
+        found = {"recalled": scored.means["recall"].tolist()} if "recall" in scored.means else {}
+    else:
+        progress(0, f"{release.id} answers {count:,} queries")
+        replies = bot.reply_many(HeldOut.read(folder / PAIRS).queries)
+        stored = spread(bot.parts.corpus.table.filter(~bot.parts.corpus.curated), count)
+        found = {"valid_fit": fits(bot, asked), "stored_fit": fits(bot, stored)}
+    write_json(folder / ANSWERS, found | {"replies": [reply.text for reply in replies]})
+
+
+def blind_bot(release: Release, valid: pa.Table) -> "Bot":
+    """The release without these pairs' threads and questions, wherever its own split put them."""
+    from ..chat.bot import Bot
+    from ..chat.corpus import question_key
+
+    bot = Bot.of(release).for_evaluation()
+    corpus = bot.parts.corpus
+    keys = np.array([question_key(text) for text in valid["context"].to_pylist()], np.uint64)
+    threads = corpus.rows_with("thread_id", valid["thread_id"].to_pylist())
+    return bot.hiding(threads | np.isin(corpus.keys, keys))
+
+
+def spread(table: pa.Table, count: int) -> pa.Table:
+    return table.take(np.linspace(0, len(table) - 1, min(count, len(table)), dtype=np.int64))
+
+
+def fits(bot: "Bot", pairs: pa.Table) -> list[bool]:
+    """For each pair, whether the ranker alone puts its reply above nine others."""
+    if (rows := line_ups(pairs["response"].to_pylist())) is None:
+        return []
+    contexts = bot.parts.ranker.contexts(pairs["context_words"].to_pylist(), bulk=True)
+    replies = bot.parts.ranker.replies(pairs["response_words"].to_pylist(), bulk=True)
+    return recalled(np.einsum("qd,qnd->qn", contexts, replies[rows])).tolist()

@@ -1,0 +1,18 @@
+from pydantic import Field
+
+from .section import Section
+
+
+class OperationsSettings(Section):
+    """The gate, and what stays on the disk."""
+
+    gate_pairs: int = Field(
+        1000, ge=30, description="Most validation pairs on which newly trained networks are judged."
+    )
+    refresh_gate_pairs: int = Field(
+        300, ge=30, description="The same, for a candidate that has the live release's networks."
+    )
+    keep_releases: int = Field(
+        3, ge=2, description="The live release and those before it that `gc` keeps for a rollback."
+    )
+    gc_after_schedule: bool = Field(True, description="Run `gc` at the end of a scheduled run.")
