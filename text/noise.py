@@ -1,8 +1,12 @@
 """Replies that say nothing, or only repeat what they answer."""
 
 import re
+from functools import lru_cache
 
-from .normalize import content
+from . import normalize
+
+# Several checks ask for the same text, and a post comes back with each of its comments.
+content = lru_cache(2**15)(normalize.content)
 
 # These match a text's whole `content`: no punctuation, lower case, runs shortened to two.
 BOILERPLATE = re.compile(
@@ -19,6 +23,7 @@ GREETING = re.compile(
 QUOTE_LENGTH = 10  # a shorter part of the context may be the answer: "猫还是狗" "猫"
 
 
+@lru_cache(2**15)
 def is_empty(text: str) -> bool:
     """Whether nothing but punctuation, emoji or the platform's stock words is there."""
     words = content(text)

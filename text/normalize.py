@@ -88,6 +88,10 @@ def decode_html(text: str) -> str:
     return TAG.sub(" ", text).replace("{br}", " ")
 
 
+def open_topics(text: str) -> str:
+    return TOPIC.sub(r"\1", text) if "#" in text or "＃" in text else text
+
+
 def join_tokens(text: str) -> str:
     """Undo segmentation. Spaces that part whole phrases, or English words, are real and stay."""
     if " " not in text:
@@ -144,7 +148,7 @@ RULES: dict[str, Callable[[str], str]] = {
     "stock_phrases": partial(STOCK_PHRASE.sub, ""),
     "mentions": cutter(MENTION, "@", "＠"),
     "emoticons": cutter(EMOTICON, "[", "［", "{"),
-    "topics": partial(TOPIC.sub, r"\1"),
+    "topics": open_topics,
     "token_spaces": join_tokens,
 }
 CUTS = {"repost_chains", "links", "personal_data", "stock_phrases", "mentions", "emoticons"}

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from .normalize import rewrite
@@ -14,16 +14,17 @@ def word_list(name: str) -> re.Pattern[str]:
     return re.compile("|".join(line for line in lines if line and not line.startswith("#")))
 
 
-def is_listed(name: str, text: str) -> bool:
-    return word_list(name).search(unicodedata.normalize("NFKC", text).lower()) is not None
+@lru_cache(1)  # both lists are asked about one text in turn
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
 
 
 def is_abusive(text: str) -> bool:
-    return is_listed("abuse", text)
+    return word_list("abuse").search(folded(text)) is not None
 
 
 def is_advert(text: str) -> bool:
-    return is_listed("adverts", text)
+    return word_list("adverts").search(folded(text)) is not None
 
 
 def unsafe_reason(text: str) -> str | None:
