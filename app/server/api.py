@@ -12,6 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ...storage.releases import report_path
 from ...storage.workspace import Workspace
@@ -40,7 +41,6 @@ def create_app(
         static_url="/swagger",
         swagger_ui_parameters={"validatorUrl": None},  # or it would call swagger.io
         lifespan=service.running,
-        max_body_size=MAX_BODY,
         responses={"4XX": {"model": Failure, "description": "Refused"}},
         # Only gives /docs its Authorize button. `Guard` checks, before any body is read.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if key else [],
@@ -50,6 +50,7 @@ def create_app(
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=STATIC))
     handle_errors(app)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
     app.add_middleware(Guard, key=key)
     if key:  # front ends that run in a browser: a page without the key gains nothing
         app.add_middleware(
@@ -106,6 +107,7 @@ async def reply(body: Question, service: Served) -> dict[str, Any]:
 
 @router.get("/health")
 async def health(service: Served) -> Health:
+    service.check_ready()
     live, release = service.live, service.live.bot.release
     has_report = report_path(live.workspace, release).exists()
     return Health(status="stale" if live.problem else "ok", release=release, report=has_report)

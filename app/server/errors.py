@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from ...storage.errors import UserError
 
 MAX_BODY = 4 * 2**20  # room for a long conversation, which front ends send whole each time
-KINDS = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
+KINDS = {401: "authentication_error", 429: "rate_limit_error"}
 
 
 class Problem(BaseModel):
@@ -38,13 +38,19 @@ class ApiError(Exception):
         self.status, self.code, self.param, self.headers = status, code, param, headers
 
     def response(self) -> JSONResponse:
+        usual = "invalid_request_error" if self.status < 500 else "server_error"
         problem = Problem(
             message=str(self).encode(errors="replace").decode(),  # it may quote the request
-            type=KINDS.get(self.status, "invalid_request_error"),
+            type=KINDS.get(self.status, usual),
             param=self.param,
             code=self.code,
         )
         return JSONResponse(Failure(error=problem).model_dump(), self.status, self.headers)
+
+
+def too_large() -> ApiError:
+    message = f"The body is over {MAX_BODY // 2**20} MiB. Send fewer or shorter messages."
+    return ApiError(413, message, "request_too_large")
 
 
 def explain(error: Exception) -> ApiError:
@@ -56,8 +62,7 @@ def explain(error: Exception) -> ApiError:
         case RequestValidationError():
             return explain_invalid(error)
         case HTTPException(status_code=413):
-            message = f"The body is over {MAX_BODY // 2**20} MiB. Send fewer or shorter messages."
-            return ApiError(413, message, "request_too_large")
+            return too_large()
         case HTTPException(status_code=400):
             return ApiError(400, "The body cannot be read. Send JSON in UTF-8.")
         case HTTPException():

@@ -7,7 +7,7 @@ from secrets import compare_digest
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from .errors import ApiError
+from .errors import MAX_BODY, ApiError, too_large
 
 # Names that no stranger's DNS can answer for. The last is the host as a container calls it.
 LOCAL_HOST = re.compile(
@@ -26,6 +26,9 @@ class Guard:
         if scope["type"] == "http":
             headers = Headers(scope=scope)
             refusal = self.check_key(scope["path"], headers) if self.key else check_local(headers)
+            # Starlette's own limit would answer a declared length in plain text.
+            if not refusal and int(headers.get("content-length", 0)) > MAX_BODY:
+                refusal = too_large()
         await (refusal.response() if refusal else self.app)(scope, receive, send)
 
     def check_key(self, path: str, headers: Headers) -> ApiError | None:

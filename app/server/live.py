@@ -7,7 +7,7 @@ from threading import Event
 
 from ...chat.bot import Bot
 from ...storage.errors import UserError
-from ...storage.releases import Release, open_release
+from ...storage.releases import Release, live_id, open_release
 from ...storage.workspace import Workspace
 
 POLL_SECONDS = 0.25
@@ -23,6 +23,7 @@ class Live:
         self.workspace = workspace
         self.bot = warmed(open_release(workspace))
         self.problem: str | None = None  # why the live release is not the one being served
+        self.emptied = False  # `forget` has left no pair, so the old release may not answer
         self.failed: Release | None = None
         self.retry_at = 0.0
 
@@ -32,31 +33,31 @@ class Live:
 
     def refresh(self) -> None:
         try:
+            if (self.workspace.root / "live.json").exists() and not live_id(self.workspace):
+                self.emptied = True
             release = open_release(self.workspace)
-            if release == self.failed and time.monotonic() < self.retry_at:
+            if self.problem and release == self.failed and time.monotonic() < self.retry_at:
                 return
             if release.files != self.bot.parts.files:
                 self.switch_to(release)
-            self.problem = None
+            self.problem, self.failed, self.emptied = None, None, False
         except Exception as error:  # whatever is wrong with the new release, the old one serves
             problem = str(error) if isinstance(error, UserError) else repr(error)
             if problem != self.problem:
-                log.warning("Still serving release %s. %s", self.bot.release, problem)
+                serving = "nothing" if self.emptied else f"the old release {self.bot.release}"
+                log.warning("Serving %s. %s", serving, problem)
             self.problem = problem
 
     def switch_to(self, release: Release) -> None:
         self.failed, self.retry_at = release, time.monotonic() + RETRY_SECONDS
         self.bot = warmed(release)
-        self.failed = None
         log.info("Now serving release %s.", release.id)
         gc.collect()
 
 
 def warmed(release: Release) -> Bot:
     """A bot that needs its folder no more: `forget` and `gc` remove old ones."""
-    for file in release.files.values():
-        file.checked()
-    bot = Bot.of(release)
+    bot = Bot.of(release.verified())
     # A stored question and a new one, with and without a history, take different paths.
     queries = [bot.parts.corpus.value("context", 0)[:200], "你好，今天过得怎么样？"]
     for system in bot.systems:

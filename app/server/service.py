@@ -37,6 +37,10 @@ class Service:
             worker.cancel()
             await asyncio.to_thread(follower.join)
 
+    def check_ready(self) -> None:
+        if self.live.emptied:
+            raise ApiError(503, "There is no live release. Build one with `huiying run`.")
+
     def known_system(self, name: str, param: str) -> str:
         if name.lower() not in (systems := self.live.bot.systems):
             message = f"There is no {param} '{name[:60]}'. Choose from {', '.join(systems)}."
@@ -47,6 +51,7 @@ class Service:
         self, query: str, history: Sequence[str], system: str | None, param: str
     ) -> Reply:
         """`param` is the request's word for the system."""
+        self.check_ready()
         known = self.known_system(system, param) if system else None
         reply = await self.batcher.ask(query, history, known)
         self.metrics.count(reply)

@@ -1,7 +1,7 @@
 // Show how a reply was chosen.
 import { word } from "./words.js";
 
-const SHOWN = 4; // rows of each list; the rest are folded
+const SHOWN = 3; // rows of each list; the rest are folded
 
 // Strings become text nodes, so nothing from a user or the corpus is ever parsed as HTML.
 export function element(tag, className, ...children) {
@@ -64,7 +64,7 @@ function row(className, score, ...content) {
 function list(title, rows) {
   if (!rows.length) return null;
   const rest = rows.slice(SHOWN);
-  const more = element("summary", "", `${word("more")} ${rest.length}`);
+  const more = element("summary", "", `${word("more")} (${rest.length})`);
   return element(
     "section",
     title,

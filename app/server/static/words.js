@@ -18,7 +18,7 @@ const WORDS = {
   contexts: ["找到的上下文", "Contexts found"],
   retrievedList: ["检索到的候选", "Retrieved candidates"],
   generatedList: ["生成的候选", "Generated candidates"],
-  more: ["其余", "The other"],
+  more: ["更多", "More"],
   winner: ["选中", "winner"],
   retrieved: ["检索", "retrieved"],
   generated: ["生成", "generated"],
