@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from .catalog import NETWORK_LABELS
 
-MARKERS = {"system": "o", "control": "X"}
+MARKERS = "osD^v<>P*X"  # hollow and of different shapes, since points often coincide
 
 
 def learning_curves(training: Mapping[str, Any]) -> str:
@@ -29,11 +29,11 @@ def learning_curves(training: Mapping[str, Any]) -> str:
 def relevance_and_diversity(table: Mapping[str, Any]) -> str:
     figure = Figure(figsize=(11, 4.2))
     axes = figure.subplots()
-    rows = [row for row in table.values() if row["kind"] in MARKERS]
+    rows = [row for row in table.values() if row["kind"] in ("system", "control")]
     for at, row in enumerate(rows):
         x, y, colour = row["metrics"]["distinct_2"], row["metrics"]["gain"], f"C{at}"
-        marker = MARKERS[row["kind"]]
-        axes.plot(x["value"], y["value"], marker, color=colour, markersize=9, label=row["label"])
+        look: dict[str, Any] = {"color": colour, "markersize": 11, "fillstyle": "none"}
+        axes.plot(x["value"], y["value"], MARKERS[at % len(MARKERS)], label=row["label"], **look)
         if y["low"] is not None:
             axes.vlines(x["value"], y["low"], y["high"], colour)
             axes.hlines(y["value"], x["low"], x["high"], colour)

@@ -10,13 +10,15 @@ CHANCE = 0.1
 TOLERANCE = 0.1  # how far a share may lie above that of the real replies
 
 TITLES = {
-    "good": "The bot works: its replies fit their queries better than chance",
-    "unclear": "The bot has not been shown to beat chance",
+    "good": "The bot beats chance, without parroting or repeating itself",
+    "unclear": "It is not clear that the bot is any good",
     "bad": "The bot is not good yet",
 }
+AGAINST_CHANCE = ("Worse than chance", "Cannot tell", "Better than chance")
+YES_OR_NO = ("No", "Cannot tell", "Yes")
 FAULTS = {
-    "gain": "its replies fit their queries no better than they fit others",
-    "recall": "it cannot be shown to tell a real reply from unrelated ones",
+    "gain": "its replies are not clearly better than unrelated ones",
+    "recall": "it picks out the real reply no more clearly than a guess",
     "echo": "it parrots the query",
     "top_10": "it keeps giving the same few replies",
 }
@@ -36,7 +38,7 @@ def checks(bot: Draws, people: Draws) -> list[dict[str, Any]]:
     if "recall" in bot:
         scale = "How often it picks the real reply out of ten. Guessing gets 10%."
         sign = Estimate.of(bot["recall"] - CHANCE).sign
-        found.append(check(bot, "recall", "Does it know a fitting reply?", sign, scale))
+        found.append(check(bot, "recall", "Can it spot the real reply?", sign, scale))
     for metric, question, meaning in (
         ("echo", "Does it avoid parroting?", "Replies made mostly of the query's characters."),
         ("top_10", "Are its replies varied?", "The share of its ten commonest replies."),
@@ -52,6 +54,7 @@ def check(bot: Draws, metric: str, question: str, sign: int, scale: str) -> dict
     return {
         "question": question,
         "state": ("bad", "unclear", "good")[sign + 1],
+        "answer": (AGAINST_CHANCE if metric in ("gain", "recall") else YES_OR_NO)[sign + 1],
         "metric": metric,
         "label": METRICS[metric].label,
         "estimate": Estimate.of(bot[metric])._asdict(),
@@ -70,9 +73,7 @@ def headline(draws: Mapping[str, Draws], system: str, counts: Mapping[str, Any])
     states = {item["state"] for item in found}
     state = next(state for state in ("bad", "unclear", "good") if state in states)
     faults = "; ".join(FAULTS[item["metric"]] for item in found if item["state"] != "good")
-    detail = f"Within noise or worse: {faults}." if faults else "It passes every check below."
-    if state == "bad":
-        detail = f"{faults.capitalize()}."
+    detail = f"{faults.capitalize()}." if faults else "It passes every check below."
     return {"state": state, "title": TITLES[state], "detail": detail, "checks": found}
 
 

@@ -13,7 +13,6 @@ from .catalog import METRICS, printed
 from .findings import findings
 from .sections import Found, Section, sections
 
-ANSWERS = {"good": "Yes", "bad": "No", "unclear": "Cannot tell"}
 AS_TABLES = ("Scores", "Published claims")  # these are table artifacts too, for sorting and export
 
 
@@ -83,7 +82,6 @@ def html(found: Found, parts: list[Section]) -> str:
     return environment.get_template("report.html").render(
         found=found,
         sections=parts,
-        answers=ANSWERS,
         figure=figure,
         provenance=provenance(found),
         leaks=leaks(found),
@@ -94,7 +92,7 @@ def markdown(found: Found, parts: list[Section]) -> str:
     headline = found["headline"]
     blocks = [f"# {headline['title']}", f"{headline['detail']} {leaks(found)}", provenance(found)]
     blocks += [
-        f"- **{check['question']} {ANSWERS[check['state']]}.** "
+        f"- **{check['question']} {check['answer']}.** "
         f"{check['label']} {figure(check)}. {check['scale']}"
         for check in headline["checks"]
     ]

@@ -24,11 +24,12 @@ class Section(NamedTuple):
 
 
 def sections(found: Found) -> list[Section]:
-    measured = (scores, more_scores, differences, plot, published, claims, evidence, ablations)
-    measured_too = (sources, examples, perplexity)
     builders = [timing, curves, audit, funnel]
     if found["table"]:
-        builders = [*measured, *measured_too, *builders, signatures]
+        builders = [
+            *(scores, more_scores, differences, plot, published, claims, evidence, ablations),
+            *(sources, examples, perplexity, *builders, signatures),
+        ]
     return [section for build in builders if (section := build(found)).rows or section.image]
 
 
@@ -88,7 +89,7 @@ def differences(found: Found) -> Section:
 
 
 def plot(found: Found) -> Section:
-    note = "Up and to the right is better, but for the repeated query, which gets there by echo."
+    note = "Up and to the right is better, though the repeated query gets there by echo alone."
     return Section("Relevance and diversity", note, image=relevance_and_diversity(found["table"]))
 
 
@@ -102,7 +103,7 @@ def published(found: Found) -> Section:
     size = "" if found["preset"] == "paper" else " The networks here are at reduced size."
     return Section(
         "Beside the published table",
-        "Here / in Yang and Ma's paper. Its corpus of 400,000 pairs was never released, so only "
+        "Each cell is this run / Yang and Ma's paper. Their corpus was never released, so only "
         f"the order of the systems can be compared.{size}",
         [
             {"": label(system)} | {METRICS[m].label: both(system, m, v) for m, v in row.items()}
