@@ -32,7 +32,7 @@ class Statistics:
 
     def measured(self, resamples: np.ndarray) -> Draws:
         """Every metric under each row of weights."""
-        found = {}
+        found: Draws = {}
         for name, counts in (("bleu", self.words), ("char_bleu", self.letters)):
             sums = resamples @ counts
             found |= {f"{name}_{n}": bleu(sums, n) for n in range(1, ORDERS + 1)}
@@ -113,8 +113,8 @@ def bleu_counts(reply: Tokens, reference: Tokens) -> tuple[int, ...]:
 def bleu(sums: np.ndarray, order: int) -> np.ndarray:
     """Corpus BLEU for each row of summed `bleu_counts`."""
     scores = [
-        BLEU.compute_bleu(row[2:][:order], row[2 + ORDERS :], *row[:2], max_ngram_order=order)
-        for row in sums.astype(int).tolist()
+        BLEU.compute_bleu(counts[:order], counts[ORDERS:], said, wanted, max_ngram_order=order)
+        for said, wanted, *counts in sums.astype(int).tolist()
     ]
     return np.array([score.score for score in scores])
 

@@ -25,4 +25,4 @@ def line_ups(references: Sequence[str]) -> np.ndarray | None:
 
 def recalled(scores: np.ndarray) -> np.ndarray:
     """`scores` is laid out as `line_ups`. A tie is a miss, or a constant would get 100%."""
-    return (scores[:, :1] > scores[:, 1:]).all(axis=1)
+    return scores[:, 0] > scores[:, 1:].max(axis=1)
