@@ -85,14 +85,14 @@ def drive(request: Request) -> State:
     assert context and context.flow_run
     run, deployed = context.flow_run, bool(context.flow_run.deployment_id)
     starter: Starter = "schedule" if run.auto_scheduled else "deployment" if deployed else "command"
-    turn = Turn(run)
+    queue = Queue(run)
     try:
         with runs.alive(Workspace.at(), str(run.id), deployed):
-            turn.give_way()
+            queue.give_way()
             driver = Driver(
                 replace(request, starter=starter),
                 partial(as_task, retry=deployed),
-                turn.wait if deployed else None,
+                queue.wait if deployed else None,
             )
             if repeated := driver.request.repeated():
                 get_run_logger().info("As last chosen by hand: %s", ", ".join(repeated))
@@ -107,7 +107,7 @@ def drive(request: Request) -> State:
     return Completed(name=name, message=driver.summary() or None)
 
 
-class Turn:
+class Queue:
     """A scheduled run gives way to a later one of its deployment, so that no queue builds up."""
 
     def __init__(self, run: Any) -> None:

@@ -17,15 +17,17 @@ from typing import Any
 import httpx
 from filelock import FileLock
 
+from ..storage import cache
 from ..storage.errors import UserError
 from ..storage.files import read_json_or
 from ..storage.workspace import Workspace, is_locked
-from .server import api_client, joined_file
+from .server import api_client, joined_file, running_settings
 
 FLOWS = ["full-pipeline", "refresh"]
 PAGE = 200  # the most that the API returns at once
 STARTING = timedelta(minutes=5)  # the longest that a worker takes to start a run's process
 SUPERSEDED = "A later run of this schedule is due, and does the same work."
+FLUSH_SECONDS = 11  # twice as long as a server holds events before it writes them
 QUOTING_TABLES = ("artifact_collection", "artifact", "log", "event_resources", "events")
 
 
@@ -135,8 +137,11 @@ def close(
 
 def purge(workspace: Workspace) -> None:
     """Delete all that runs have published or logged, since any of it may quote the corpus."""
+    if running_settings(workspace):
+        time.sleep(FLUSH_SECONDS)
     for log in workspace.prefect.glob("*.log"):
         log.write_bytes(b"")
+    cache.remove(workspace.prefect / "storage")  # the errors of failed runs
     try:
         if (database := workspace.prefect / "prefect.db").exists():
             purge_database(database)
@@ -144,8 +149,9 @@ def purge(workspace: Workspace) -> None:
             with api_client(settings) as api:
                 purge_joined(api)
     except (sqlite3.Error, httpx.HTTPError) as error:
+        cause = str(error).partition("\n")[0]
         raise UserError(
-            f"The text is gone from the bot, but not yet from Prefect's records ({error}). Run "
+            f"The text is gone from the bot, but not yet from Prefect's records ({cause}). Run "
             f"`huiying forget` again; if a joined server is gone, first delete "
             f"{joined_file(workspace)}."
         ) from None

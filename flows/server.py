@@ -7,9 +7,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import httpx
@@ -89,10 +89,23 @@ def joined_environment(workspace: Workspace, url: str) -> dict[str, str]:
     )
 
 
+class PatientClient(httpx.Client):
+    """Prefect answers 503 while SQLite is busy, and drops a connection after an error."""
+
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        for pause in (0.2, 1, 3):
+            with suppress(httpx.ReadError, httpx.RemoteProtocolError):
+                response = super().send(request, **options)
+                if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                    return response
+            time.sleep(pause)
+        return super().send(request, **options)
+
+
 def api_client(settings: Mapping[str, str]) -> httpx.Client:
     url, key = settings["PREFECT_API_URL"], settings.get("PREFECT_API_KEY")
     user, colon, password = settings.get("PREFECT_API_AUTH_STRING", "").partition(":")
-    return httpx.Client(
+    return PatientClient(
         base_url=url,
         auth=(user, password) if colon else None,
         headers={"Authorization": f"Bearer {key}"} if key and not colon else None,

@@ -1,0 +1,82 @@
+import random
+
+import pyarrow.parquet as pq
+import pytest
+from operating import PAIRS, gated, refresh, rerun, set_corpus
+from toy import toy_pairs, write_tsv
+
+from huiying.pipeline import driver
+from huiying.pipeline.gate import blind_bot, judge
+from huiying.pipeline.run import Result
+from huiying.storage.releases import live_id, open_release, release_ids
+
+__all__ = ["gated"]
+
+QUERIES, REFERENCES = map(list, zip(*toy_pairs(200), strict=True))
+SOUND = {"replies": REFERENCES, "recalled": [1] * 120 + [0] * 80}
+
+
+@pytest.fixture
+def unreported(gated, monkeypatch):
+    """The report takes longer than the training, and the gate does not read it."""
+    monkeypatch.setitem(driver.STAGES, "evaluate", lambda run: Result())
+
+
+def shuffled(pairs):
+    contexts, replies = zip(*pairs, strict=True)
+    return list(zip(contexts, random.Random(0).sample(replies, len(replies)), strict=True))
+
+
+def failed(**changes):
+    rows = judge(QUERIES, REFERENCES, SOUND, SOUND | changes)
+    return " ".join(row["measure"] for row in rows if row["verdict"] == "worse")
+
+
+def test_each_way_of_being_worse_is_named():
+    assert failed() == ""
+    assert failed(recalled=[1] * 80 + [0] * 120) == "recall at 1 of 10"
+    assert failed(replies=REFERENCES[::-1]) == "gain"
+    assert "echoes" in failed(replies=QUERIES)
+    assert "commonest" in failed(replies=["好的", "是的"] * 100)
+
+
+def test_a_difference_within_noise_passes():
+    # 70 pairs lost and 60 won: McNemar's z is 0.9.
+    assert failed(recalled=[0] * 70 + [1] * 110 + [0] * 20) == ""
+
+
+@pytest.mark.parametrize("run", [rerun, refresh])
+def test_shuffled_replies_are_kept_but_do_not_go_live(gated, run, unreported):
+    live = live_id(gated)
+    set_corpus(gated, shuffled(PAIRS))
+    verdict = run(gated)["promote"]
+    assert (live_id(gated), verdict.outcome) == (live, "Rejected")
+    assert ("went from" if run is rerun else "fit their context") in verdict.summary
+    assert f"huiying promote {release_ids(gated)[-1]}" in verdict.summary
+
+
+def test_a_sound_larger_corpus_goes_live(gated, unreported):
+    set_corpus(gated, toy_pairs(3000))
+    verdict = rerun(gated)["promote"]
+    assert verdict.outcome == "Promoted" and "Compared with" in verdict.summary
+
+
+def test_other_sources_skip_the_comparison_only_by_hand(gated, tmp_path):
+    other = (str(write_tsv(tmp_path / "other.tsv", shuffled(PAIRS))),)
+    assert refresh(gated, corpus=other, starter="schedule")["promote"].outcome == "Rejected"
+    verdict = refresh(gated, corpus=other)["promote"]
+    assert verdict.outcome == "Promoted" and "another corpus was chosen" in verdict.summary
+
+
+def test_a_file_that_has_shrunk_is_no_deliberate_change(gated, unreported):
+    set_corpus(gated, PAIRS[:25])
+    assert rerun(gated)["promote"].outcome == "Rejected"
+
+
+def test_the_pairs_are_hidden_even_where_they_are_training_rows(gated):
+    live = open_release(gated)
+    table = pq.read_table(live.path / "pairs.parquet", filters=[("part", "=", "train")])[:40]
+    asked = table["context"].to_pylist()
+    replies = blind_bot(live, table).reply_many(asked)
+    stored = {c.context for reply in replies for c in reply.candidates if c.row is not None}
+    assert stored and stored.isdisjoint(asked)

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from operating import PAIRS, gated, refresh, rerun, served, set_corpus
+from toy import toy_pairs, write_tsv
+
+from huiying.chat import Bot
+from huiying.chat.networks import Ranker
+from huiying.pipeline import promote
+from huiying.storage.errors import UserError
+from huiying.storage.releases import live_id, open_release, release_ids
+from huiying.storage.status import status
+from huiying.storage.switch import override, rollback
+
+__all__ = ["gated"]
+
+NEW = [("阳台上的茉莉开花了", "香味一定飘满屋子"), *toy_pairs(2440)[2400:]]
+
+
+def weights(release):
+    return {name: file.digest for name, file in release.files.items() if "safetensors" in name}
+
+
+def test_a_refresh_encodes_only_new_texts_and_stores_the_right_vectors(gated, monkeypatch):
+    before, encoded, encode = open_release(gated), [], Ranker.contexts
+    set_corpus(gated, [*NEW, *PAIRS[1:]])  # which moves every stored text to another place
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Ranker, "contexts", lambda s, t, bulk: encoded.extend(t) or encode(s, t, bulk)
+        )
+        refresh(gated, until="index")
+    assert {"".join(words) for words in encoded} == {context for context, _ in NEW}
+    refresh(gated)
+    assert live_id(gated) != before.id and weights(open_release(gated)) == weights(before)
+    bot = Bot.load(gated.root)
+    assert NEW[0][1] in [found.text for found in bot.reply(NEW[0][0]).candidates]
+    words = bot.parts.corpus.table["context_words"].to_pylist()
+    for name, network in (("siamese", bot.parts.retriever), ("contexts", bot.parts.ranker)):
+        stored = bot.parts.dense(name).vectors(bot.parts.corpus.context_ids)
+        assert np.allclose(stored, network.contexts(words), atol=0.03)
+
+
+def test_with_nothing_new_the_release_stays_and_the_run_says_why(gated):
+    live = live_id(gated)
+    assert refresh(gated, starter="schedule", crawl=True)["promote"].outcome == "Unchanged"
+    assert release_ids(gated) == [live]
+    assert "No new data: there are no crawl targets" in status(gated)["run"]["summary"]
+
+
+def test_pairs_that_were_trained_on_never_become_held_out(gated):
+    held_out = {row["context"] for row in served(gated) if row["part"] != "train"}
+    valid = served(gated, "valid.parquet")
+    set_corpus(gated, [*PAIRS, *NEW])
+    results = refresh(gated, overrides=("split.valid_percent=25", "split.test_percent=25"))
+    assert results["promote"].outcome == "Promoted"
+    assert {row["context"] for row in served(gated) if row["part"] != "train"} == held_out
+    assert served(gated, "valid.parquet") == valid
+
+
+def test_a_curated_answer_is_corrected_and_the_gate_reuses_its_answers(gated, tmp_path):
+    for answer in ("九点开门", "十点开门"):
+        faq = write_tsv(tmp_path / "faq.tsv", [("你们几点营业", answer)])
+        results = refresh(gated, curated=(str(faq),))
+        assert [row["response"] for row in served(gated) if row["curated"]] == [answer]
+    assert [output.cached for output in results["promote"].outputs] == [True, False]
+
+
+def test_no_run_undoes_a_rollback_but_promote_does(gated):
+    first = live_id(gated)
+    set_corpus(gated, [*PAIRS, *NEW])
+    second = refresh(gated)["release"].path.name
+    assert rollback(gated) == first
+    verdict = refresh(gated, starter="schedule")["promote"]
+    assert (live_id(gated), verdict.outcome) == (first, "Rejected")
+    assert "rolled back" in verdict.summary
+    override(gated, second)
+    assert live_id(gated) == second
+
+
+def test_a_rollback_during_a_run_stands(gated, monkeypatch):
+    first, compare = live_id(gated), promote.compare
+    rerun(gated, overrides=["chat.k=4"])
+    monkeypatch.setattr(promote, "compare", lambda *given: rollback(gated) and compare(*given))
+    set_corpus(gated, [*PAIRS, *NEW])
+    assert "changed by hand" in refresh(gated)["promote"].summary
+    assert live_id(gated) == first
+
+
+def test_a_refresh_needs_a_live_release(workspace):
+    with pytest.raises(UserError, match=r"no live release.*huiying run"):
+        refresh(workspace)
