@@ -4,6 +4,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import asdict
 from inspect import signature
+from typing import Any
 
 from ..pipeline.request import Request
 from . import runs
@@ -34,6 +35,6 @@ def launch(request: Request) -> None:
 
         stack.callback(EventsWorker.drain_all)  # while the server is still there to receive them
         stack.callback(APILogWorker.drain_all)
-        flow = refresh if request.refresh else full_pipeline
-        given = asdict(request) | {"workspace": str(workspace.root)}
+        flow: Any = refresh if request.refresh else full_pipeline
+        given: dict[str, Any] = asdict(request) | {"workspace": str(workspace.root)}
         flow(**{name: given[name] for name in signature(flow.fn).parameters})

@@ -54,4 +54,5 @@ def as_task(stage: StageFunction, run: Run, inputs: dict[str, Result], retry: bo
         return Completed(name=label, message=result.summary or None, data=result)
 
     # The inputs are passed only so that the UI draws the arrows between stages.
-    return body(list(inputs.values()), return_state=True).result()
+    state: State[Any] = body(list(inputs.values()), return_state=True)
+    return state.result()

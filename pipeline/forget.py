@@ -25,8 +25,7 @@ from ..storage.releases import DESCRIPTION, Pointer, Release, live_id, open_rele
 from ..storage.workspace import Workspace
 from ..text.vocabulary import SPECIALS, Vocabulary
 from .crawl import export
-from .index import index
-from .refresh import network, write_pairs
+from .refresh import index_with, write_pairs
 from .release import assemble, corpus_files
 from .run import Progress, Result, Run
 from .split import WORDS
@@ -159,9 +158,9 @@ def without(run: Run, live: Release, forgotten: Forgotten) -> str | None:
     recipe = Recipe("split", ["forget", live.id, forgotten.of_texts(), stays.tolist()])
     forced = replace(run, force=frozenset(["split"]))
     output = forced.cached(recipe, partial(write_rest, live, stays, forgotten))
-    split, networks = Result.of(output), (network(live, n) for n in ("retriever", "ranker"))
+    split = Result.of(output)
     files = {name: file for name, file in live.files.items() if name != DESCRIPTION}
-    files |= corpus_files(split, index(run, split, *networks, known=live.files))
+    files |= corpus_files(split, index_with(run, split, live))
     files |= {name: output.file(name) for name in output.digests if "/" in name}
     about = {"counts": output.json("counts.json"), "forgotten": forgotten.of_texts()}
     return assemble(run, files, live.description | about).output.path.name

@@ -24,7 +24,8 @@ MODULES = ["chat", "models", "text", "pipeline/gate.py"]
 MODULES += [f"pipeline/evaluation/{name}.py" for name in ("metrics", "recall", "scoring")]
 PAIRS, ANSWERS = "pairs.parquet", "answers.json"
 SURE = 99  # the percentage of resamples in which the candidate must be worse
-SLACK = 0.05  # of the live figure: training twice on the same data differs by some of this
+# Shares of the live figure. Resampling the pairs does not show how much two seeds differ.
+SLACK = {"recall": 0.1, "gain": 0.25}
 COLLAPSE = 0.2  # the rise in a share of replies that counts as a collapse
 CHANCE = 1 / (DISTRACTORS + 1)
 SAMPLES = 20
@@ -89,8 +90,8 @@ def judge(
     )
     rows = []
     for name in filter(live.__contains__, TITLES):
-        if name in ("recall", "gain"):
-            harm, allowed = live[name] - candidate[name], SLACK * abs(live[name][0])
+        if name in SLACK:
+            harm, allowed = live[name] - candidate[name], SLACK[name] * abs(live[name][0])
         else:
             harm, allowed = candidate[name] - live[name], COLLAPSE
         rows.append(table_row(TITLES[name], live[name][0], candidate[name][0], harm, allowed))

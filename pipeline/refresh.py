@@ -16,7 +16,7 @@ from . import index as indexing
 from . import split as splitting
 from .release import DICTIONARY, assemble, describe, release_files
 from .request import RequestedRun
-from .run import Result
+from .run import Result, Run
 
 HELD_OUT = ("valid", "test")
 
@@ -24,7 +24,7 @@ HELD_OUT = ("valid", "test")
 def split(run: RequestedRun, segment: Result) -> Result:
     """Only threads that the live release holds out are sure to be unknown to its networks."""
     live, whole = run.kept(), splitting.split(run, segment).output
-    files = [whole.file("pairs.parquet"), live.files["pairs.parquet"], live.files["valid.parquet"]]
+    files = (whole.file("pairs.parquet"), live.files["pairs.parquet"], live.files["valid.parquet"])
     counts = whole.json("counts.json") | {p: live.description["counts"][p] for p in HELD_OUT}
     inputs = [[file.digest for file in files], counts]
     recipe = Recipe("split", inputs, modules=["pipeline/refresh.py"])
@@ -56,9 +56,13 @@ def write_pairs(pairs: pa.Table, counts: dict[str, Any], folder: Path) -> None:
 
 
 def index(run: RequestedRun, split: Result) -> Result:
-    live = run.kept()
-    networks = (network(live, name) for name in ("retriever", "ranker"))
-    return indexing.index(run, Result.of(split.outputs[-1]), *networks, known=live.files)
+    return index_with(run, Result.of(split.outputs[-1]), run.kept())
+
+
+def index_with(run: Run, split: Result, live: Release) -> Result:
+    """Index a split with a release's networks, and with its vectors where it has them."""
+    retriever, ranker = (network(live, name) for name in ("retriever", "ranker"))
+    return indexing.index(run, split, retriever, ranker, known=live.files)
 
 
 def network(live: Release, name: str) -> Result:

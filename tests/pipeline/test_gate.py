@@ -41,8 +41,8 @@ def test_each_way_of_being_worse_is_named():
 
 
 def test_a_difference_within_noise_passes():
-    # 70 pairs lost and 60 won: McNemar's z is 0.9.
-    assert failed(recalled=[0] * 70 + [1] * 110 + [0] * 20) == ""
+    # 70 pairs lost and 55 won: past the margin, but McNemar's z is only 1.3.
+    assert failed(recalled=[0] * 70 + [1] * 105 + [0] * 25) == ""
 
 
 @pytest.mark.parametrize("run", [rerun, refresh])
