@@ -7,6 +7,7 @@ import typer
 from ..storage.errors import UserError, disk_error
 from .chat import chat
 from .crawl import crawl
+from .init import init
 from .operate import forget, gc, promote, rollback
 from .pairs import pairs
 from .reply import reply
@@ -23,7 +24,7 @@ app = typer.Typer(
 )
 for command in (
     *(run, reply, chat, serve, status, pairs, crawl),
-    *(up, refresh, rollback, promote, forget, gc),
+    *(up, refresh, rollback, promote, forget, gc, init),
 ):
     app.command()(command)
 app.command("experiment", help="Train the baselines too, and compare all systems.")(run)

@@ -1,6 +1,6 @@
 """A release's stored pairs, and the one row mask that every candidate source obeys."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,10 @@ class Corpus:
 
     def value(self, column: str, row: int) -> Any:
         return self.table[column][row].as_py()
+
+    def values(self, rows: Sequence[int], *columns: str) -> list[list[Any]]:
+        indices = pa.array(rows, pa.int64())
+        return [self.table[column].take(indices).to_pylist() for column in columns]
 
     def rows_with(self, column: str, values: Collection[str]) -> np.ndarray:
         return pc.is_in(self.table[column], pa.array(list(values), pa.string())).to_numpy()

@@ -18,13 +18,17 @@ from ..text.vocabulary import Vocabulary
 from .tokens import MAX_REPLY, Words, context_ids, ranker_ids, reply_ids, retriever_ids
 
 BATCH = 128
-REMEMBERED = 50_000  # inputs whose generated replies are kept
+REMEMBERED = 30_000  # inputs whose results each network keeps
+
+Key = tuple[int, ...]
 
 
 class Trained:
     def __init__(self, folder: Path) -> None:
         self.network = load_network(folder)
         self.vocabulary = Vocabulary.load(folder)
+        self.remembered: LRUCache = LRUCache(REMEMBERED)
+        self.lock = Lock()
 
     def in_batches(self, compute: Callable[..., Any], *sides: Sequence[Sequence[int]]) -> list[Any]:
         """One result for each row of the sides, computed in batches of similar length."""
@@ -36,21 +40,36 @@ class Trained:
                 results[row] = result
         return results
 
+    def remembering(self, keys: Sequence[Key], compute: Callable[[list[Key]], Any]) -> list[Any]:
+        """Each key's result, computing only those not seen lately. Stored texts recur often."""
+        with self.lock:
+            results = {key: self.remembered.get(key) for key in keys}
+        new = [key for key, result in results.items() if result is None]
+        computed = dict(zip(new, compute(new), strict=True))
+        with self.lock:
+            self.remembered.update(computed)
+        results |= computed
+        return [results[key] for key in keys]
+
 
 class Encoder(Trained):
-    def encode(self, ids: Sequence[Sequence[int]], bulk: bool, *arguments: int) -> np.ndarray:
+    def encode(self, ids: Sequence[Sequence[int]], bulk: bool, *role: int) -> np.ndarray:
         """Only bulk work uses bf16, whose rounding would make a query depend on its batch."""
 
-        def compute(tokens: torch.Tensor) -> np.ndarray:
+        def compute(tokens: torch.Tensor) -> list[np.ndarray]:
             with mixed_precision(tokens.device, bulk), torch.inference_mode():
-                return self.network(tokens, *arguments).cpu().numpy()
+                return [row.copy() for row in self.network(tokens, *role).cpu().numpy()]
 
-        return np.array(self.in_batches(compute, ids), dtype=np.float32)
+        def encode_new(keys: list[Key]) -> list[np.ndarray]:
+            return self.in_batches(compute, [key[len(role) :] for key in keys])
+
+        keys = [(*role, *row) for row in ids]
+        return np.array(encode_new(keys) if bulk else self.remembering(keys, encode_new), "f4")
 
 
 class Retriever(Encoder):
     def contexts(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
-        return self.encode([retriever_ids(self.vocabulary, words) for words in texts], False)
+        return self.encode([retriever_ids(self.vocabulary, words) for words in texts], bulk)
 
 
 class Ranker(Encoder):
@@ -62,27 +81,15 @@ class Ranker(Encoder):
 
 
 class Generator(Trained):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        # Most inputs are stored contexts, which come up again and again.
-        self.remembered: LRUCache = LRUCache(REMEMBERED)
-        self.lock = Lock()
-
     def generate(self, texts: Sequence[Words], width: int) -> list[list[str]]:
         """The beam's replies to each text, best first."""
+
+        def search(contexts: torch.Tensor) -> list[list[str]]:
+            beams = beam_search(self.network, contexts, width, MAX_REPLY)
+            return [[self.vocabulary.decode(h.tokens).strip() for h in beam] for beam in beams]
+
         keys = [(width, *context_ids(self.vocabulary, words)) for words in texts]
-        with self.lock:
-            replies = {key: self.remembered.get(key) for key in keys}
-        new = [key for key, known in replies.items() if known is None]
-        beams = self.in_batches(
-            lambda contexts: beam_search(self.network, contexts, width, MAX_REPLY),
-            [key[1:] for key in new],
-        )
-        with self.lock:
-            for key, beam in zip(new, beams, strict=True):
-                written = [self.vocabulary.decode(reply.tokens).strip() for reply in beam]
-                replies[key] = self.remembered[key] = written
-        return [replies[key] or [] for key in keys]
+        return self.remembering(keys, lambda new: self.in_batches(search, [k[1:] for k in new]))
 
     def log_likelihoods(
         self, contexts: Sequence[Words], replies: Sequence[Words]

@@ -35,13 +35,14 @@ class PostRanking:
         length = len(characters(generated.text))
         long, closer = length > MIN_LENGTH, generated.score > retrieved.score
         replaces = (long or closer) if self.either else (long and closer)
+        winner = generated if replaces else retrieved
         why = (
             f"The best generated reply has {length} characters ({'' if long else 'not '}over "
-            f"{MIN_LENGTH}) and is {'' if closer else 'no '}more similar to the query than the best "
-            f"retrieved one ({generated.score:.3f} against {retrieved.score:.3f}), so the "
-            f"{'generated' if replaces else 'retrieved'} reply wins."
+            f"{MIN_LENGTH}) and is {'' if closer else 'no '}more similar to the query than the "
+            f"best retrieved one ({generated.score:.3f} against {retrieved.score:.3f}), "
+            f"so the {winner.source} reply wins."
         )
-        return Choice(generated if replaces else retrieved, why)
+        return Choice(winner, why)
 
 
 def pre_screen(turn: Turn, kind: str) -> Candidate | None:

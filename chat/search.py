@@ -3,6 +3,7 @@
 Both take a mask of the items that may be found, and return fewer than k when fewer qualify.
 """
 
+from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -33,6 +34,8 @@ class DenseIndex:
             faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))
 
     def search(self, queries: np.ndarray, k: int, allowed: np.ndarray) -> list[Hits]:
+        if not k or not allowed.any():
+            return [[] for _ in queries]
         selector = faiss.IDSelectorBitmap(np.packbits(allowed, bitorder="little"))
         scores, items = self.index.search(queries, k, params=faiss.SearchParameters(sel=selector))
         # FAISS pads with -1, and orders equal scores as it likes.
@@ -52,8 +55,6 @@ class LexicalIndex:
 
     @staticmethod
     def write(path: Path, vectors: Iterable[Vector]) -> None:
-        from array import array
-
         terms: dict[str, int] = {}
         columns, items, weights = array("i"), array("i"), array("f")
         for item, vector in enumerate(vectors):
@@ -85,7 +86,7 @@ class LexicalIndex:
 
 def nearest(items: np.ndarray, scores: np.ndarray, k: int) -> Hits:
     """The k best. Of equals, the item stored first."""
-    if len(items) > k:
+    if len(items) > k > 0:
         bar = np.partition(scores, -k)[-k]
         keep = np.concatenate([np.flatnonzero(scores > bar), np.flatnonzero(scores == bar)[:k]])
         items, scores = items[keep], scores[keep]

@@ -10,21 +10,18 @@ from .search import Hits
 from .turn import Candidate, Turn, View
 
 
-def stored(view: View, row: int, context_similarity: float | None = None) -> Candidate:
-    corpus = view.parts.corpus
-    return Candidate(
-        corpus.value("response", row),
-        "curated" if corpus.curated[row] else "retrieved",
-        corpus.value("context", row),
-        context_similarity,
-        words=corpus.value("response_words", row),
-        row=int(row),
-    )
+def stored(view: View, rows: Sequence[int], similarities: Sequence[float]) -> list[Candidate]:
+    columns = view.parts.corpus.values(rows, "response", "curated", "context", "response_words")
+    return [
+        Candidate(text, "curated" if own else "retrieved", context, near, words=words, row=row)
+        for row, near, text, own, context, words in zip(rows, similarities, *columns, strict=True)
+    ]
 
 
 def add_first_replies(view: View, turns: Sequence[Turn], found: Sequence[Hits]) -> None:
     for turn, hits in zip(turns, found, strict=True):
-        turn.candidates += [stored(view, view.visible.row_of_context[c], sim) for c, sim in hits]
+        rows = view.visible.row_of_context[[context for context, _ in hits]].tolist()
+        turn.candidates += stored(view, rows, [similarity for _, similarity in hits])
 
 
 @dataclass(frozen=True)

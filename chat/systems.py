@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from .default import BestFit
 from .paper import Likelihood, PostRanking
+from .pool import Pool
 from .sources import Generation, SiameseRetrieval, TfIdfRetrieval
 from .turn import Chooser, Source
 
@@ -15,7 +17,7 @@ class System:
 
 
 SYSTEMS = {
-    "default": System((SiameseRetrieval(), Generation()), PostRanking()),
+    "default": System((Pool(),), BestFit()),
     "paper": System((SiameseRetrieval(), Generation()), PostRanking()),
     "transformer": System((Generation(),), Likelihood()),
     "tfidf": System((TfIdfRetrieval(k=1),), PostRanking(), None),

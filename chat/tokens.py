@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from ..models.sequences import END
+from ..models.sequences import END, START
 from ..text.terms import hit_stop_words, terms
 from ..text.vocabulary import Vocabulary
 
@@ -45,4 +45,4 @@ def fold(letter: str) -> str:
 
 
 def ranker_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
-    return vocabulary.encode(ranker_tokens(words))[:RANKER_TOKENS]
+    return [START, *vocabulary.encode(ranker_tokens(words))[: RANKER_TOKENS - 2], END]

@@ -1,7 +1,7 @@
 """What passes from candidate sources to choosers, and what the caller gets."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,12 +19,13 @@ class Candidate:
     context_similarity: float | None = None  # of that context to the query
     score: float = 0.0  # the chooser's; under `paper`, TF-IDF similarity to the query
     signals: dict[str, float] = field(default_factory=dict)  # what the score is made of
+    found_by: list[str] = field(default_factory=list)  # the searches of `default`
     note: str = ""  # why it was put forward or passed over
     words: Words = field(default=(), repr=False)
     row: int | None = field(default=None, repr=False)  # in the corpus, if it is stored
 
     def as_json(self) -> dict[str, Any]:
-        return {name: v for name, v in asdict(self).items() if name not in ("words", "row")}
+        return {name: v for name, v in vars(self).items() if name not in ("words", "row")}
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Turn:
     words: Words
     history: Sequence[str] = ()
     candidates: list[Candidate] = field(default_factory=list)
-    vector: np.ndarray | None = None  # the ranker's, kept by the first step that needs it
+    vector: np.ndarray = field(default_factory=lambda: np.empty(0))  # the ranker's, for `default`
 
 
 class Choice(NamedTuple):

@@ -7,20 +7,18 @@ from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed, State
 
+from ..pipeline.crawl import CrawlStoppedError
 from ..pipeline.driver import StageFunction
 from ..pipeline.run import Result, Run
 from ..storage.errors import TransientError, UserError, disk_error
 from .artifacts import ProgressBar, publish
 
 RETRY_SECONDS = [10.0, 120.0]
-TRAINING_DIED = "The next run goes on from its checkpoint."
 
 
 def is_transient(error: Any) -> bool:
     """A killed process or a lost connection may not happen again. A user's mistake will."""
-    if isinstance(error, UserError):
-        return isinstance(error, TransientError) or str(error).endswith(TRAINING_DIED)
-    return True
+    return isinstance(error, TransientError) or not isinstance(error, UserError)
 
 
 def as_task(stage: StageFunction, run: Run, inputs: dict[str, Result], retry: bool) -> Result:
@@ -43,6 +41,8 @@ def as_task(stage: StageFunction, run: Run, inputs: dict[str, Result], retry: bo
         except (UserError, OSError) as error:  # a message, not a traceback
             if not (known := error if isinstance(error, UserError) else disk_error(error)):
                 raise
+            if isinstance(known, CrawlStoppedError):
+                publish(name, known.result)
             get_run_logger().error("%s", known)
             return Failed(message=str(known), data=known)
         progress.finish()

@@ -8,6 +8,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
+class Embedding(nn.Embedding):
+    """Kept small and scaled up on use: Adam's steps would barely move weights of unit size."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input) * self.embedding_dim**0.5
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=self.embedding_dim**-0.5)
+
+
 class Dropout(nn.Dropout):
     """On a CPU, drawing the mask is the cost of dropout, so each 64-bit draw serves four units."""
 

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .layers import Embedding
 from .sequences import PAD, START
 
 
@@ -40,7 +41,7 @@ class Generator(Network):
 
     def __init__(self, vocabulary: int, dimensions: int, width: int, tie_output: bool) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(vocabulary, dimensions)
+        self.embedding = Embedding(vocabulary, dimensions)
         self.widen = nn.Linear(dimensions, width, bias=False)
         self.tie_output = tie_output
         self.output = nn.Linear(width, dimensions if tie_output else vocabulary)
@@ -61,8 +62,7 @@ class Generator(Network):
     def logits(self, hidden: Tensor) -> Tensor:
         if not self.tie_output:
             return self.output(hidden)
-        scale = self.embedding.embedding_dim**-0.5
-        return F.linear(self.output(hidden) * scale, self.embedding.weight, self.output_bias)
+        return F.linear(self.output(hidden), self.embedding.weight, self.output_bias)
 
     def token_losses(self, contexts: Tensor, responses: Tensor) -> Tensor:
         """Negative log-likelihood of each token, and 0 for padding: [batch, length]."""

@@ -33,8 +33,8 @@ class Ranker(Network):
         self.embedding = nn.Embedding(vocabulary, width)
         self.positions = nn.Embedding(positions, width)
         self.roles = nn.Embedding(2, width)
-        for table in (self.positions, self.roles):
-            nn.init.normal_(table.weight, std=0.1)
+        for table, size in ((self.embedding, 0.1), (self.positions, 0.02), (self.roles, 0.02)):
+            nn.init.normal_(table.weight, std=size)
         self.norm = nn.LayerNorm(width, eps=1e-12)
         self.dropout = Dropout(dropout)
         self.layers = nn.ModuleList(

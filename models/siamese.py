@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .layers import Dropout
+from .layers import Dropout, Embedding
 from .network import Network, contrastive_loss
 from .sequences import PAD
 
@@ -17,7 +17,7 @@ class Siamese(Network):
         self, vocabulary: int, dimensions: int, layers: int, hidden: int, dropout: float
     ) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(vocabulary, dimensions)
+        self.embedding = Embedding(vocabulary, dimensions)
         # A one-way LSTM for each direction, so that padding always comes last and changes nothing.
         # Packed sequences would do the same, but miss the CPU's fast LSTM kernel.
         sizes = [dimensions] + [2 * hidden] * (layers - 1)

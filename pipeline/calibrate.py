@@ -1,13 +1,58 @@
-"""The `calibrate` stage."""
+"""The `calibrate` stage: fit how `default` weighs its signals, on validation pairs."""
 
-from ..storage.cache import Recipe
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..storage.cache import File, Recipe
 from ..storage.files import write_json
-from .run import Result, Run
+from .release import describe, release_files
+from .run import Progress, Result, Run
+
+MIN_PAIRS = 30
+# With nothing held out the ranker has only learnt its few pairs by heart, so like questions lead.
+UNFITTED: dict[str, Any] = {
+    "weights": {"fit": 4, "overlap": 2, "agreement": 0, "length": 0, "closeness": 16},
+    "curve": None,
+    "threshold": 0.2,
+    "pairs": 0,
+}
 
 
 def calibrate(
     run: Run, split: Result, retriever: Result, generator: Result, ranker: Result, index: Result
 ) -> Result:
-    return Result.of(
-        run.cached(Recipe("calibrate"), lambda f: write_json(f / "calibration.json", {}))
+    files = release_files(
+        run, split, index, retriever=retriever, generator=generator, ranker=ranker
     )
+    about = describe(run)
+    recipe = Recipe(
+        "calibrate",
+        inputs={name: file.digest for name, file in files.items()},
+        settings=about,
+        modules=[
+            *("chat", "text", "models/beam.py", "pipeline/calibrate.py", "pipeline/fitting.py"),
+            *("pipeline/evaluation/metrics.py", "pipeline/evaluation/recall.py"),
+        ],
+    )
+    enough = split.output.json("counts.json")["valid"]["scored"] >= MIN_PAIRS
+    output = run.cached(recipe, partial(write_calibration, files, about, enough, run.progress))
+    fitted = output.json("calibration.json")
+    weights = ", ".join(f"{name} {weight:.3g}" for name, weight in fitted["weights"].items())
+    basis = f"fitted on {fitted['pairs']:,} pairs" if fitted["pairs"] else "too few pairs to fit"
+    return Result.of(output, summary=f"{basis}: {weights}")
+
+
+def write_calibration(
+    files: dict[str, File], about: dict[str, Any], enough: bool, progress: Progress, folder: Path
+) -> None:
+    fitted = None
+    if enough:
+        from ..chat.bot import Bot
+        from ..chat.parts import Parts
+        from .fitting import Trial, fit
+
+        bot = Bot(Parts(files, about)).for_evaluation()
+        trial = Trial.of(bot, files["valid.parquet"].checked(), progress)
+        fitted = trial and fit(trial, bot.parts.settings.fallback_share)
+    write_json(folder / "calibration.json", fitted or UNFITTED)

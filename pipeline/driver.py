@@ -17,7 +17,7 @@ from . import refresh
 from .base_model import fetch_base
 from .calibrate import calibrate
 from .clean import clean
-from .crawl import crawl
+from .crawl import CrawlStoppedError, crawl
 from .evaluate import evaluate
 from .index import index
 from .networks import generator, retriever, seq2seq
@@ -181,9 +181,10 @@ class Driver:
         except NotBuiltError:
             self.console.planned(name, "would run")
             return
-        except BaseException:
+        except BaseException as error:
             row.update(state="failed", seconds=round(time.monotonic() - start, 2))
-            self.console.finished(name, "failed", row["seconds"], "")
+            summary = error.result.summary if isinstance(error, CrawlStoppedError) else ""
+            self.console.finished(name, "failed", row["seconds"], summary)
             raise
         self.results[name] = result
         row.update(state=result.state, seconds=round(time.monotonic() - start, 2))

@@ -70,9 +70,9 @@ def bert_job(base: Path, settings: RankerSettings) -> Job:
     rows = [*map(listed.index, BERT_SPECIALS), *rows]
     initial = {
         "embedding.weight": bert["embeddings.word_embeddings.weight"][rows],
-        # BERT's first position belongs to a start token, which the ranker does without.
-        "positions.weight": bert["embeddings.position_embeddings.weight"][1 : RANKER_TOKENS + 1],
-        "roles.weight": bert["embeddings.token_type_embeddings.weight"][:2],
+        "positions.weight": bert["embeddings.position_embeddings.weight"][:RANKER_TOKENS],
+        # Both roles start as BERT's first sentence: it has never seen a second one alone.
+        "roles.weight": bert["embeddings.token_type_embeddings.weight"][[0, 0]],
     }
     for kind in ("weight", "bias"):
         initial[f"norm.{kind}"] = bert[f"embeddings.LayerNorm.{kind}"]

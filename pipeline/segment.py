@@ -72,7 +72,8 @@ def segment_shard(
         encoded = table[name].combine_chunks().dictionary_encode()
         texts = encoded.dictionary.to_pylist()
         if curated_off is not None:
-            texts = [normalize(text, curated_off) for text in texts]
+            # As a query is: a question that is all markup is taken as it stands.
+            texts = [normalize(text, curated_off) or text.strip() for text in texts]
             if name == "context":
                 columns[name] = pa.array(texts, pa.string()).take(encoded.indices)
         words = pa.array([cut(text) for text in texts], STRINGS)

@@ -78,10 +78,13 @@ def write_split(shards: Mapping[Role, Sequence[File]], settings: Settings, folde
         "train": len(train),
         "dropped": dict(Counter(reasons[reasons != ""]).most_common()),
     }
+    seen = texts(pairs.filter(np.isin(parts, ["train", "curated"])))
     roles: list[Role] = ["valid", "test"]
     for role in roles:
         held_out = read_role(shards, role) if shards.get(role) else pairs.filter(parts == role)
-        counts[role] = write_scored(held_out, train, folder / f"{role}.parquet")
+        counts[role] = write_scored(held_out, seen, folder / f"{role}.parquet")
+        # The bot is tuned on the validation pairs, so they can give test pairs away too.
+        seen = pd.concat([seen, texts(pq.read_table(folder / f"{role}.parquet"))])
     pq.write_table(train.select(WORDS).combine_chunks(), folder / "train.parquet")
     pairs = pairs.append_column("part", pa.array(parts)).append_column("curated", [is_curated])
     pq.write_table(pairs.combine_chunks(), folder / "pairs.parquet")
@@ -109,13 +112,13 @@ def place(name: str) -> float:
     return int(thread_id_of(name), 16) / 2**64 * 100
 
 
-def write_scored(held_out: pa.Table, train: pa.Table, path: Path) -> dict[str, int]:
+def write_scored(held_out: pa.Table, seen: pd.DataFrame, path: Path) -> dict[str, int]:
     """Keep one pair per context, none that training gives away, and at most `MAX_SCORED`."""
     frame = texts(held_out).drop_duplicates("context")
     if len(frame) > MAX_SCORED:  # chosen by hash, so that the choice barely moves as data grows
         frame = frame.loc[frame.context.map(lambda c: place(c + "\n")).nsmallest(MAX_SCORED).index]
     frame = frame.sort_index()
-    leaks = np.array(leak_kinds(frame, texts(train)) if len(frame) else [], dtype=str)
+    leaks = np.array(leak_kinds(frame, seen) if len(frame) else [], dtype=str)
     scored = held_out.take(pa.array(frame.index[leaks == ""], pa.int64()))
     pq.write_table(scored.combine_chunks(), path)
     return {

@@ -1,13 +1,7 @@
-"""Write a job folder and train it in a subprocess. Every network's stage ends here."""
+"""Write a job folder and have it trained. Every network's stage ends here."""
 
-import json
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +12,11 @@ from ..models.budget import Budget
 from ..models.sequences import Pairs, Sequences
 from ..settings.networks import TrainingSettings
 from ..storage.cache import Output, Recipe
-from ..storage.errors import UserError
 from ..storage.files import write_json
 from ..text.vocabulary import Vocabulary
-from .run import Progress, Result, Run
+from .run import Result, Run
 from .split import word_lists
+from .trainer import describe_loss, run_job
 
 Encode = Callable[[Vocabulary, list[str]], list[int]]
 
@@ -31,8 +25,6 @@ MODULES = [
     *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
     *("pipeline/training.py", "chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
 ]
-# glibc otherwise hands each large tensor back to the system, and every step faults its pages in.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
 
 
@@ -91,35 +83,3 @@ def write_job(job: Job, settings: TrainingSettings, split: Output, folder: Path)
             for column, encode in sides.items()
         ]
         Pairs(*sequences).save(folder / f"{part}.safetensors")
-
-
-def run_job(stage: str, folder: Path, progress: Progress) -> None:
-    command = [sys.executable, "-P", "-m", "huiying.models.train", str(folder)]
-    with tempfile.TemporaryFile("w+", errors="replace") as errors:
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=errors, env=ALLOCATOR | dict(os.environ)
-        ) as process:
-            for report in map(json.loads, process.stdout or ()):
-                progress(report["step"] / report["steps"], describe_progress(report))
-        if process.returncode:
-            errors.seek(0)
-            lines = errors.read().strip().splitlines()
-            cause = lines[-1] if lines else f"its process ended with status {process.returncode}"
-            raise UserError(
-                f"Training the {stage} failed: {cause}. The next run goes on from its checkpoint."
-            )
-
-
-def describe_progress(report: dict[str, Any]) -> str:
-    parts = [f"step {report['step']:,} of {report['steps']:,}"]
-    if report["step"]:
-        parts.append(f"at most {timedelta(seconds=report['seconds_left'])} left")
-    if "train_loss" in report:
-        parts.append(describe_loss(report))
-    return ", ".join(parts)
-
-
-def describe_loss(row: dict[str, float]) -> str:
-    if "valid_loss" in row:
-        return f"validation loss {row['valid_loss']:.3f}"
-    return f"training loss {row['train_loss']:.3f}"

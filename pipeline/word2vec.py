@@ -1,7 +1,6 @@
 """The `word2vec` stage: skip-gram vectors of the training text's terms."""
 
 import os
-import zlib
 from functools import partial
 from pathlib import Path
 
@@ -53,7 +52,6 @@ def write_vectors(
         sg=1,
         seed=settings.seed,
         workers=1 if len(sentences) <= 2 * SINGLE_WORKER_PAIRS else os.cpu_count(),
-        hashfxn=lambda word: zlib.crc32(word.encode()),
     )
     model.build_vocab(sentences)
     if len(model.wv):
@@ -65,7 +63,7 @@ def write_vectors(
 
 
 def starting_embeddings(vectors: Output, vocabulary: Vocabulary, seed: int) -> np.ndarray:
-    """A row per token, of unit variance: its word vector where it has one, otherwise noise."""
+    """A row per token, of about unit length: its word vector where it has one, otherwise noise."""
     known = load_file(vectors.file("vectors.safetensors").checked())["vectors"]
     rows = {term: row for row, term in enumerate(vectors.json("terms.json"))}
     table = np.random.default_rng(seed).standard_normal((len(vocabulary), known.shape[1]), "f4")
@@ -76,4 +74,4 @@ def starting_embeddings(vectors: Output, vocabulary: Vocabulary, seed: int) -> n
         for at, token in enumerate(vocabulary.tokens):
             if token.lower() in rows:
                 table[at] = known[rows[token.lower()]]
-    return table
+    return table / table.shape[1] ** 0.5

@@ -30,3 +30,13 @@ class ChatSettings(Section):
     fallback: str = Field(
         "这个我还不太会接，换个说法试试？", min_length=1, description="Said when no reply fits."
     )
+    fallback_share: float = Field(
+        0.01, ge=0, le=0.5, description="Share of validation queries that get the fallback line."
+    )
+    curated_closeness: float = Field(
+        0.6, gt=0, le=1, description="How close to a curated question a query must be to get it."
+    )
+    variety: float = Field(
+        0, ge=0, description="Pick at random among replies that score this near the best; try 1."
+    )
+    seed: int = Field(0, description="Seed of that pick.")

@@ -66,6 +66,10 @@ def load_settings(overrides: Sequence[str] = (), default_preset: Preset = "stand
     preset = str(chosen.pop("preset", default_preset)).lower()
     if preset not in PRESETS:
         raise UserError(f"There is no preset '{preset}'. Choose one of {', '.join(PRESETS)}.")
+    return combine(preset, chosen)
+
+
+def combine(preset: Preset, chosen: dict[str, Any]) -> Settings:
     sections: dict[str, Any] = {name: dict(PRESETS[preset].get(name, {})) for name in SECTIONS}
     for key, value in chosen.items():
         section, name = key.split(".")

@@ -40,6 +40,7 @@ class RetrieverSettings(TrainingSettings):
 
     layers: int = Field(2, ge=1, description="LSTM layers.")
     hidden: int = Field(128, ge=4, description="Units per direction.")
+    vocabulary: int = Field(12_000, ge=16, description="Most tokens; rarer terms are spelt.")
 
 
 class DecoderSettings(TrainingSettings):

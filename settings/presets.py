@@ -9,6 +9,8 @@ DEMO_TRAINING |= {"warmup_steps": 40, "validate_every": 100}
 DEMO_DECODER = DEMO_TRAINING | {"vocabulary": 3000, "min_count": 1}
 DEMO_SHAPE = {"layers": 1, "width": 96, "heads": 4, "feed_forward": 192}
 
+STANDARD_DECODER = {"steps": 2600, "dropout": 0.15}
+
 PAPER_TRAINING = {"steps": 1_000_000, "epochs": 100, "validate_every": 1000}
 PAPER_DECODER = PAPER_TRAINING | {
     "batch_size": 128,
@@ -31,22 +33,25 @@ PRESETS: dict[Preset, dict[str, dict[str, Any]]] = {
         "ranker": DEMO_TRAINING | DEMO_SHAPE | {"base": "none", "steps": 200, "dimensions": 64},
     },
     "standard": {
-        "retriever": {"steps": 2000},
+        "retriever": {"steps": 1500, "dropout": 0.2},
+        "generator": STANDARD_DECODER,
+        "seq2seq": STANDARD_DECODER | {"learning_rate": 2e-3},
         "ranker": {
-            "layers": 6,
-            "steps": 1200,
-            "epochs": 3,
-            "learning_rate": 1.5e-4,
+            "layers": 8,
+            "steps": 1100,
+            "epochs": 2,
+            "learning_rate": 1.2e-4,
             "warmup_steps": 60,
             "dropout": 0,
             "validate_every": 100,
         },
     },
     "paper": {
-        "retriever": PAPER_TRAINING | {"hidden": 256, "schedule": "constant"},
+        "retriever": PAPER_TRAINING
+        | {"hidden": 256, "vocabulary": 100_000, "schedule": "constant"},
         "generator": PAPER_DECODER | {"layers": 6, "width": 512, "heads": 8, "feed_forward": 2048},
         "seq2seq": PAPER_DECODER | {"layers": 2, "width": 1024},
-        "ranker": {"base": "none"},
+        "ranker": {"base": "none", "steps": 1500},
         "chat": {"system": "paper"},
     },
 }

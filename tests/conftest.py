@@ -44,7 +44,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A workspace with a live release of 2,400 toy pairs, from `corpus.tsv` beside it. Read only."""
+    """A workspace with a live release of 2,400 toy pairs, in `corpus.tsv` beside it. Read only."""
     folder = tmp_path_factory.mktemp("trained")
     with pytest.MonkeyPatch.context() as patch:
         isolate(patch, folder)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jieba
 
+from .encoding import text_lines
 from .normalize import simplify
 
 MEMO_BLOCKS = 2**17
@@ -30,12 +31,7 @@ def main_dictionary() -> tuple[dict[str, str], int]:
 
 def read_dictionary(path: Path) -> list[tuple[str, int | None]]:
     """A user dictionary's words, each with its frequency if it has one."""
-    from charset_normalizer import from_path
-
-    decoded = from_path(path, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
-    if decoded is None or "\0" in str(decoded):
-        raise ValueError("it is not text in UTF-8, GB18030 or UTF-16")
-    entries = (ENTRY.fullmatch(line.strip()) for line in str(decoded).splitlines())
+    entries = (ENTRY.fullmatch(line.strip()) for line in text_lines(path.read_bytes()))
     return [(entry[1], int(entry[2]) if entry[2] else None) for entry in entries if entry]
 
 

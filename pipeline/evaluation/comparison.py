@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import torch
 
 from ...chat.bot import Bot
+from ...chat.networks import Trained
 from ...chat.systems import System
 from ...storage.cache import File
 from ...storage.files import write_json
@@ -104,12 +105,12 @@ def perplexity(bot: Bot, network: str, pairs: HeldOut) -> dict[str, list[float]]
 
 
 def latency(bot: Bot, system: str, queries: Sequence[str]) -> dict[str, float]:
-    """One query at a time, with the networks loaded but no generated reply remembered."""
-    generators = [bot.parts.generator(name) for name in GENERATORS if bot.parts.has(name)]
+    """One query at a time, with the networks loaded but none of their results remembered."""
+    networks = [part for part in bot.parts.loaded.values() if isinstance(part, Trained)]
     milliseconds = []
     for query in queries:
-        for generator in generators:
-            generator.remembered.clear()
+        for network in networks:
+            network.remembered.clear()
         start = time.perf_counter()
         bot.reply(query, system=system)
         milliseconds.append(1000 * (time.perf_counter() - start))

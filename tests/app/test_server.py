@@ -96,7 +96,13 @@ def test_history_and_parts_reach_the_bot_but_system_messages_do_not(server, monk
 @pytest.mark.parametrize("system", ["default", "paper"])
 def test_reply_gives_all_that_the_bot_knows(server, bot, system):
     answer = server.post("/reply", json={"query": QUERY, "history": ["在吗"], "system": system})
-    assert answer.json() == bot.reply(QUERY, ["在吗"], system).as_json()
+    served, alone = answer.json(), bot.reply(QUERY, ["在吗"], system).as_json()
+    # A vector that was computed in another batch may differ in its last digits.
+    for one, other in zip(served.pop("candidates"), alone.pop("candidates"), strict=True):
+        assert one.pop("signals") == pytest.approx(other.pop("signals"), abs=1e-3)
+        assert one.pop("found_by") == other.pop("found_by")
+        assert one == pytest.approx(other, abs=1e-3)
+    assert served == alone
     assert answer.json()["candidates"]
 
 

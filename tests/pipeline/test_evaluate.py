@@ -74,7 +74,7 @@ def test_held_out_rows_are_hidden_though_the_bot_knows_them(trained):
 def test_a_source_that_ignores_the_mask_is_caught(trained):
     def cheat(view, turns):
         (row, *_) = np.flatnonzero(view.parts.corpus.rows_with("part", ["test"]))
-        turns[0].candidates.append(stored(view, row))
+        turns[0].candidates += stored(view, [int(row)], [1.0])
 
     with pytest.raises(RuntimeError, match="held-out row"):
         score_system(

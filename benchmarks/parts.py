@@ -1,0 +1,48 @@
+"""What each part of `default` adds, on the validation pairs of a release.
+
+python benchmarks/parts.py WORKSPACE
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from huiying.chat.bot import Bot
+from huiying.chat.pool import Pool
+from huiying.chat.signals import SIGNALS
+from huiying.chat.systems import SYSTEMS
+from huiying.pipeline.fitting import Trial
+
+METRICS = ("bleu_2", "gain", "distinct_2", "top_10", "recall")
+
+
+def show(name: str, cells: Sequence[str]) -> None:
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def main(workspace: str) -> None:
+    bot = Bot.load(workspace).for_evaluation()
+    weights = np.array([bot.parts.calibration["weights"][name] for name in SIGNALS])
+
+    def trial(pool: Pool) -> Trial:
+        system = replace(SYSTEMS["default"], sources=(pool,))
+        found = Trial.of(bot, bot.parts.files["valid.parquet"].checked(), lambda *_: None, system)
+        assert found
+        return found
+
+    def row(name: str, tried: Trial, weights: np.ndarray) -> None:
+        figures = tried.figures(weights)
+        show(name, [f"{figures[metric]:.3f}" for metric in METRICS])
+
+    show("Without", METRICS)
+    row("nothing", whole := trial(Pool()), weights)
+    for left_out in (["fit"], ["overlap"], ["agreement", "length"], ["closeness"]):
+        row(f"signal {' and '.join(left_out)}", whole, weights * ~np.isin(SIGNALS, left_out))
+    for source in vars(Pool()):
+        row(f"source {source}", trial(replace(Pool(), **{source: 0})), weights)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,110 @@
+"""The chooser of `default`."""
+
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..text.normalize import fingerprint
+from ..text.terms import characters, is_echo
+from .query import MAX_QUERY
+from .signals import SIGNALS, signals
+from .turn import Candidate, Choice, Turn, View
+
+# A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
+LOOP = re.compile(r"(?!(.)\1\1)(?:(.{3,40})\2|(..)\3\3)|(.)\4{9}")
+# Nothing else stored is near, so a curated question need be only this close to be the best guess.
+CURATED_ALONE = 0.4
+CURATED_LEAD = 0.05
+
+
+@dataclass(frozen=True)
+class BestFit:
+    def score(
+        self, view: View, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+    ) -> None:
+        weights = np.array([view.parts.calibration["weights"][name] for name in SIGNALS])
+        for row, table in zip(replies, signals(view, turns, replies), strict=True):
+            scores = (table @ weights).tolist()
+            for reply, values, score in zip(row, table.round(4).tolist(), scores, strict=True):
+                reply.signals, reply.score = dict(zip(SIGNALS, values, strict=True)), score
+
+    def choose(self, view: View, turn: Turn) -> Choice:
+        turn.candidates.sort(key=lambda candidate: -candidate.score)
+        said = {fingerprint(text[:MAX_QUERY]) for text in turn.history}
+        if choice := curated_answer(view, turn, said):
+            return choice
+        for candidate in turn.candidates:
+            candidate.note = objection(turn, candidate, said)
+        allowed = [candidate for candidate in turn.candidates if not candidate.note]
+        if same := [candidate for candidate in allowed if is_asked(candidate)]:
+            return Choice(
+                pick(view, turn, same), "It is a stored reply to this very question.", 1.0
+            )
+        fallback = Candidate(view.parts.settings.fallback, "fallback")
+        if not allowed:
+            return Choice(fallback, "No candidate may be said.", 0.0)
+        calibration = view.parts.calibration
+        sure, bar = confidence(calibration, allowed[0]), calibration["threshold"]
+        if sure < bar:
+            why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
+            return Choice(fallback, why, sure)
+        winner = pick(view, turn, allowed)
+        place = "the best" if winner is allowed[0] else "near the best"
+        why = f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates."
+        return Choice(winner, why, confidence(calibration, winner))
+
+
+def is_asked(candidate: Candidate) -> bool:
+    return "same question" in candidate.found_by
+
+
+def closeness(candidate: Candidate) -> float:
+    return 1.0 if is_asked(candidate) else candidate.context_similarity or 0.0
+
+
+def curated_answer(view: View, turn: Turn, said: set[str]) -> Choice | None:
+    """A curated answer may be said twice: a name must not change on being asked again."""
+    curated = [candidate for candidate in turn.candidates if candidate.source == "curated"]
+    if not curated:
+        return None
+    best = max(map(closeness, curated))
+    rival = max((closeness(c) for c in turn.candidates if c.source != "curated"), default=0)
+    alone = best >= max(CURATED_ALONE, rival + CURATED_LEAD)
+    if best < view.parts.settings.curated_closeness and not alone:
+        return None
+    answers = [candidate for candidate in curated if closeness(candidate) == best]
+    winner = pick(view, turn, [c for c in answers if fingerprint(c.text) not in said] or answers)
+    return Choice(winner, f"It is curated, for a question with a closeness of {best:.2f}.", best)
+
+
+def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
+    """Why the candidate may not be said, or nothing."""
+    if candidate.source == "curated":
+        return "curated for another question"
+    if said and fingerprint(candidate.text) in said:
+        return "said before"
+    if is_asked(candidate):
+        return ""
+    if is_echo(turn.query, candidate.text):
+        return "echoes the query"
+    return "loops" if LOOP.search(characters(candidate.text)) else ""
+
+
+def pick(view: View, turn: Turn, ranked: Sequence[Candidate]) -> Candidate:
+    """The best or, with variety, one near it. The same conversation gets the same pick."""
+    settings = view.parts.settings
+    if not settings.variety:
+        return ranked[0]
+    near = [c for c in ranked if c.score >= ranked[0].score - settings.variety]
+    return random.Random(ascii((settings.seed, turn.query, list(turn.history)))).choice(near)
+
+
+def confidence(calibration: dict, candidate: Candidate) -> float:
+    """Without validation pairs there is no curve, and closeness stands in."""
+    if calibration["curve"] is None:
+        return closeness(candidate)
+    slope, intercept = calibration["curve"]
+    return float(1 + np.tanh((slope * candidate.score + intercept) / 2)) / 2

@@ -1,0 +1,73 @@
+"""The candidates of `default`: replies to like questions, found directly, and generated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..text.terms import character_grams
+from .corpus import Visible
+from .search import nearest
+from .sources import Generation, stored
+from .turn import Turn, View
+
+CURATED = 3  # curated questions looked at, by each measure
+
+
+@dataclass(frozen=True)
+class Pool:
+    """How many candidates each source gives. They are scored alike, wherever they came from."""
+
+    siamese: int = 5
+    lexical: int = 10
+    semantic: int = 25
+    direct: int = 60
+    generated: int = 5
+
+    def __call__(self, view: View, turns: Sequence[Turn]) -> None:
+        parts, ordinary = view.parts, view.visible.ordinary
+        texts = [turn.words for turn in turns]
+        if self.generated and ordinary.rows.any():
+            Generation(per_input=self.generated)(view, turns)
+        vectors = parts.ranker.contexts(texts)
+        siamese, contexts = parts.retriever.contexts(texts), parts.dense("contexts")
+        found = {
+            "siamese": parts.dense("siamese").search(siamese, self.siamese, ordinary.contexts),
+            "semantic": contexts.search(vectors, self.semantic, ordinary.contexts),
+            "direct": parts.dense("replies").search(vectors, self.direct, ordinary.replies),
+            "curated": contexts.search(vectors, CURATED, view.visible.curated.contexts),
+        }
+        for at, turn in enumerate(turns):
+            turn.vector = vectors[at]
+            items = {name: [item for item, _ in hits[at]] for name, hits in found.items()}
+            self.add_stored(view, turn, items)
+
+    def add_stored(self, view: View, turn: Turn, items: dict[str, list[int]]) -> None:
+        parts, ordinary, curated = view.parts, view.visible.ordinary, view.visible.curated
+        query = parts.tfidf("characters").vector(character_grams(turn.words))
+        spelling = parts.lexical("characters").scores(query, len(ordinary.contexts))
+
+        def spelt_alike(visible: Visible, k: int) -> list[int]:
+            sharing = np.flatnonzero(visible.contexts & (spelling > 0))
+            return [context for context, _ in nearest(sharing, spelling[sharing], k)]
+
+        questions = dict.fromkeys(items["curated"] + spelt_alike(curated, CURATED))
+        rows_by_source = {
+            "same question": curated.rows_asking(turn.query) + ordinary.rows_asking(turn.query),
+            "curated": [row for context in questions for row in curated.rows_of_context(context)],
+            "lexical": ordinary.row_of_context[spelt_alike(ordinary, self.lexical)].tolist(),
+            "semantic": ordinary.row_of_context[items["semantic"]].tolist(),
+            "siamese": ordinary.row_of_context[items["siamese"]].tolist(),
+            "direct": ordinary.row_of_reply[items["direct"]].tolist(),
+        }
+        sources: dict[int, list[str]] = {}
+        for source, rows in rows_by_source.items():
+            for row in rows:
+                sources.setdefault(row, []).append(source)
+        # Closeness needs both meaning and spelling, since either alone is easily fooled.
+        contexts = parts.corpus.context_ids[list(sources)]
+        meaning = parts.dense("contexts").vectors(contexts) @ turn.vector
+        closeness = np.sqrt((meaning * spelling[contexts]).clip(0, 1)).tolist()
+        for candidate in stored(view, list(sources), closeness):
+            candidate.found_by = sources[candidate.row or 0]
+            turn.candidates.append(candidate)

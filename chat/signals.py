@@ -1,0 +1,65 @@
+"""The signals that `default` scores a reply by. `calibrate` fits their weights."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from ..text.terms import character_grams, content_words
+from ..text.tfidf import cosine
+from .turn import Candidate, Turn, View
+
+SIGNALS = ("fit", "overlap", "agreement", "length", "closeness")
+PAIR_WORTH = 6  # a shared pair of words against a shared word: it is rarer, and says more
+CLOSE = 0.5  # closeness counts from here up, where questions begin to mean the same
+
+
+def signals(
+    view: View, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+) -> list[np.ndarray]:
+    """For each turn, [replies, signals]."""
+    vectors = reply_vectors(view, [reply for row in replies for reply in row])
+    sections = np.split(vectors, np.cumsum([len(row) for row in replies])[:-1])
+    return [turn_signals(view, *each) for each in zip(turns, replies, sections, strict=True)]
+
+
+def reply_vectors(view: View, replies: Sequence[Candidate]) -> np.ndarray:
+    """Stored replies were encoded when they were indexed."""
+    parts, index = view.parts, view.parts.dense("replies")
+    rows = np.array([-1 if reply.row is None else reply.row for reply in replies], dtype=int)
+    vectors = index.vectors(parts.corpus.reply_ids[rows])
+    if new := [reply.words for reply in replies if reply.row is None]:
+        vectors[rows < 0] = parts.ranker.replies(new)
+    return vectors
+
+
+def turn_signals(
+    view: View, turn: Turn, replies: Sequence[Candidate], vectors: np.ndarray
+) -> np.ndarray:
+    tfidf = view.parts.tfidf("characters")
+    query = tfidf.vector(character_grams(turn.words))
+    # The stored candidates are a sample of what people say to such a query.
+    voters = {c.text: grams(tuple(c.words)) for c in turn.candidates if c.source == "retrieved"}
+    votes = Counter(gram for held in voters.values() for gram in held)
+    closeness: dict[str, float] = {}
+    for found in turn.candidates:
+        closeness[found.text] = max(closeness.get(found.text, 0), found.context_similarity or 0)
+    rows = []
+    for reply, fit in zip(replies, (vectors @ turn.vector).tolist(), strict=True):
+        own = reply.text in voters  # no reply votes for itself
+        held = grams(tuple(reply.words))
+        agreement = sum(worth * (votes[gram] - own) for gram, worth in held.items())
+        overlap = cosine(query, tfidf.vector(character_grams(reply.words)))
+        close = max(0, closeness.get(reply.text, 0) - CLOSE) / (1 - CLOSE)
+        length = len(content_words(reply.words))
+        rows.append((fit, overlap, agreement / max(1, len(voters)), length, close))
+    return np.array(rows).reshape(-1, len(SIGNALS))
+
+
+@lru_cache(2**15)
+def grams(words: tuple[str, ...]) -> dict[str | tuple[str, str], int]:
+    """A reply's words and pairs of words, each with its worth."""
+    content = content_words(words)
+    return {**dict.fromkeys(content, 1), **dict.fromkeys(pairwise(content), PAIR_WORTH)}

@@ -1,0 +1,120 @@
+"""Fit the weights, the confidence curve and the fallback threshold of `default`."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax
+
+from ..chat.bot import Bot
+from ..chat.default import objection
+from ..chat.signals import SIGNALS, signals
+from ..chat.systems import SYSTEMS, System
+from ..chat.turn import Candidate
+from .evaluation.metrics import statistics
+from .evaluation.recall import line_ups, recalled
+from .evaluation.scoring import HeldOut
+from .run import Progress
+
+MAX_PAIRS = 1000
+AGREEMENTS = (0.5, 0.75, 1, 1.5, 2)
+WORD_PRICES = (0.06, 0.08, 0.1, 0.12, 0.15)  # the agreement that a word must bring to pay its way
+OVERLAP_SHARES = (1, 0.75)
+# Held-out queries are seldom close to a stored one, so this weight cannot be fitted on them.
+CLOSENESS = 6
+# Agreement buys BLEU with blandness, so it may cost only this much.
+DIVERSITY_KEPT = 0.82  # of the real replies' Distinct-2
+RECALL_LOST = 0.005
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The signals for validation pairs, kept so that trying other weights costs no network."""
+
+    queries: list[str]
+    references: list[str]
+    line_ups: np.ndarray  # [pairs, 10, signals], the real reply first
+    pools: list[tuple[list[Candidate], np.ndarray]]  # the allowed candidates, and their signals
+
+    @classmethod
+    def of(
+        cls, bot: Bot, pairs: Path, progress: Progress, system: System = SYSTEMS["default"]
+    ) -> "Trial | None":
+        queries, references = (side[:MAX_PAIRS] for side in HeldOut.read(pairs))
+        if (rows := line_ups(references)) is None:
+            return None
+        given = [
+            Candidate(text, "given", words=bot.parts.segmenter.cut(text)) for text in references
+        ]
+        tens: list[np.ndarray] = []
+        pools: list[tuple[list[Candidate], np.ndarray]] = []
+        for turns in bot.gather(system, queries):
+            lined = [[given[at] for at in ten] for ten in rows[len(tens) :][: len(turns)]]
+            allowed = [[c for c in t.candidates if not objection(t, c, set())] for t in turns]
+            tens += signals(bot.view, turns, lined)
+            pools += zip(allowed, signals(bot.view, turns, allowed), strict=True)
+            progress(len(tens) / len(queries), f"{len(tens):,} of {len(queries):,} queries")
+        return cls(queries, references, np.array(tens), pools)
+
+    def figures(self, weights: np.ndarray) -> dict[str, float]:
+        replies = [
+            pool[(table @ weights).argmax()].text if pool else "" for pool, table in self.pools
+        ]
+        hits = recalled(self.line_ups @ weights)
+        return statistics(self.queries, replies, self.references, hits).values()
+
+
+def fit(trial: Trial, fallback_share: float) -> dict[str, Any] | None:
+    answered = np.array([bool(pool) for pool, _ in trial.pools])
+    if not answered.any():
+        return None
+    weights, figures = fit_weights(trial)
+    best = np.array([(table @ weights).max() for pool, table in trial.pools if pool])
+    slope, intercept = fit_curve(best, recalled(trial.line_ups @ weights)[answered])
+    bar = expit(slope * np.quantile(best, fallback_share) + intercept) if fallback_share else 0
+    return {
+        "weights": dict(zip(SIGNALS, weights.tolist(), strict=True)),
+        "curve": [slope, intercept],
+        "threshold": float(bar),
+        "pairs": len(trial.queries),
+        "validation": figures,
+    }
+
+
+def fit_weights(trial: Trial) -> tuple[np.ndarray, dict[str, float]]:
+    """First what tells the real reply from nine others, then as much agreement as pays."""
+    evidence = trial.line_ups[..., :2]
+
+    def surprise(weights: np.ndarray) -> float:
+        return -log_softmax(evidence @ weights, axis=1)[:, 0].sum() + 0.01 * weights @ weights
+
+    fit, overlap = minimize(surprise, [10, 10], bounds=[(0, None)] * 2).x
+    choices = [np.array([fit, overlap, 0, 0, CLOSENESS])] + [
+        np.array([fit, overlap * share, agreement, -agreement * price, CLOSENESS])
+        for share, agreement, price in product(OVERLAP_SHARES, AGREEMENTS, WORD_PRICES)
+    ]
+    tried = [(weights, trial.figures(weights)) for weights in choices]
+    plain = tried[0][1]
+    people = statistics(trial.queries, trial.references, trial.references).values()
+    diversity = min(DIVERSITY_KEPT * people["distinct_2"], plain["distinct_2"])
+    sound = [
+        (weights, figures)
+        for weights, figures in tried
+        if figures["distinct_2"] >= diversity and figures["recall"] >= plain["recall"] - RECALL_LOST
+    ]
+    return max(sound, key=lambda each: each[1]["bleu_2"] + each[1]["gain"])
+
+
+def fit_curve(scores: np.ndarray, hits: np.ndarray) -> tuple[float, float]:
+    """A rising logistic curve from the best score to the chance of knowing the real reply."""
+    centre = scores.mean()
+
+    def surprise(line: np.ndarray) -> float:
+        logits = line[0] * (scores - centre) + line[1]
+        return np.logaddexp(0, np.where(hits, -logits, logits)).sum() + 0.1 * line @ line
+
+    slope, middle = minimize(surprise, [0.1, 0], bounds=[(0.01, None), (None, None)]).x
+    return float(slope), float(middle - slope * centre)

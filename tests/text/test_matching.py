@@ -1,0 +1,57 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from huiying.models import sequences
+from huiying.text.encoding import text_lines
+from huiying.text.terms import hit_stop_words, is_echo, terms
+from huiying.text.tfidf import TfIdf, cosine
+from huiying.text.vocabulary import SPECIALS, UNKNOWN, Vocabulary
+
+WORDS = st.lists(st.text("天地人 a<>s", min_size=1, max_size=3), min_size=1, max_size=8)
+
+
+def test_stop_words_go_unless_nothing_else_is_left():
+    stop_words = hit_stop_words()
+    assert terms(["你", "在", "哪", "过年", "？", "OK"], stop_words) == ["过年", "ok"]
+    assert terms(["你", "在", "哪", "？"], stop_words) == ["你", "在", "哪"]
+    assert terms(["😀"], stop_words) == ["😀"]
+
+
+def test_an_echo_has_three_fifths_of_its_characters_in_the_query():
+    assert is_echo("你在哪过年", "在家过年呢！")
+    assert not is_echo("你在哪过年", "回老家过年")
+    assert not is_echo("。", "。")
+
+
+@given(st.lists(WORDS, min_size=2, max_size=6))
+def test_tfidf_agrees_with_scikit_learn(documents):
+    stock = TfidfVectorizer(analyzer=list).fit_transform(documents)
+    first, second = map(TfIdf.fit(documents).vector, documents[:2])
+    assert cosine(first, second) == pytest.approx((stock[0] @ stock[1].T)[0, 0], abs=1e-8)
+
+
+@given(WORDS, st.integers(8, 12))
+def test_spelling_loses_no_text(words, size):
+    vocabulary = Vocabulary.build(Counter(words), size, min_count=1, spell=True)
+    assert vocabulary.decode(vocabulary.encode(words)) == "".join(words)
+
+
+def test_without_spelling_rare_words_are_unknown():
+    vocabulary = Vocabulary.build({"过年": 5, "回家": 2, "哪": 1}, 10, min_count=2, spell=False)
+    assert vocabulary.encode(["过年", "回家", "哪", "</s>"]) == [4, 5, UNKNOWN, UNKNOWN]
+
+
+def test_the_networks_number_special_tokens_as_the_vocabulary_does():
+    ids = [sequences.PAD, sequences.UNKNOWN, sequences.START, sequences.END]
+    assert [SPECIALS[at] for at in ids] == ["<pad>", "<unk>", "<s>", "</s>"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_lines_however_they_were_saved(encoding, newline):
+    lines = ["今天几点下班", "周末去哪里玩"]
+    assert text_lines(newline.join(lines).encode(encoding)) == lines
