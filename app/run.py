@@ -15,7 +15,7 @@ from ..storage.workspace import Sources, Workspace
 from .options import CorpusArgument, CuratedOption, FormatOption, SetOption, WorkspaceOption
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
-SAMPLE_QUERIES = ["你好", "你最近怎么样？", "你喜欢吃什么", "什么是人工智能", "给我讲个笑话吧"]
+SAMPLE_QUERIES = ["你好", "你最近怎么样？", "很高兴认识你呀", "你是个机器人吗？", "谢谢你"]
 
 
 def run(

@@ -13,7 +13,6 @@ from .turn import Candidate, Turn, View
 
 SIGNALS = ("fit", "overlap", "agreement", "length", "closeness")
 PAIR_WORTH = 6  # a shared pair of words against a shared word: it is rarer, and says more
-CLOSE = 0.5  # closeness counts from here up, where questions begin to mean the same
 
 
 def signals(
@@ -52,7 +51,7 @@ def turn_signals(
         held = grams(tuple(reply.words))
         agreement = sum(worth * (votes[gram] - own) for gram, worth in held.items())
         overlap = cosine(query, tfidf.vector(character_grams(reply.words)))
-        close = max(0, closeness.get(reply.text, 0) - CLOSE) / (1 - CLOSE)
+        close = closeness.get(reply.text, 0) ** 3  # it says little until questions are alike
         length = len(content_words(reply.words))
         rows.append((fit, overlap, agreement / max(1, len(voters)), length, close))
     return np.array(rows).reshape(-1, len(SIGNALS))

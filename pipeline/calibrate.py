@@ -12,7 +12,7 @@ from .run import Progress, Result, Run
 MIN_PAIRS = 30
 # With nothing held out the ranker has only learnt its few pairs by heart, so like questions lead.
 UNFITTED: dict[str, Any] = {
-    "weights": {"fit": 4, "overlap": 2, "agreement": 0, "length": 0, "closeness": 16},
+    "weights": {"fit": 0.2, "overlap": 0, "agreement": 0, "length": 0, "closeness": 20},
     "curve": None,
     "threshold": 0.2,
     "pairs": 0,

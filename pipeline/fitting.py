@@ -24,7 +24,7 @@ AGREEMENTS = (0.5, 0.75, 1, 1.5, 2)
 WORD_PRICES = (0.06, 0.08, 0.1, 0.12, 0.15)  # the agreement that a word must bring to pay its way
 OVERLAP_SHARES = (1, 0.75)
 # Held-out queries are seldom close to a stored one, so this weight cannot be fitted on them.
-CLOSENESS = 6
+CLOSENESS = 8
 # Agreement buys BLEU with blandness, so it may cost only this much.
 DIVERSITY_KEPT = 0.82  # of the real replies' Distinct-2
 RECALL_LOST = 0.005
