@@ -40,3 +40,8 @@ SystemOption = Annotated[
 ReleaseOption = Annotated[
     str | None, typer.Option("--release", metavar="ID", help="A release.", show_default="live")
 ]
+
+
+def with_format(overrides: list[str] | None, name: str | None) -> tuple[str, ...]:
+    """`--format` is short for `--set read.format`."""
+    return (*(overrides or ()), *([f"read.format={name}"] if name else ()))

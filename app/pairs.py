@@ -4,7 +4,14 @@ from typing import Annotated
 import typer
 
 from ..storage.errors import UserError
-from .options import CorpusArgument, CuratedOption, FormatOption, SetOption, WorkspaceOption
+from .options import (
+    CorpusArgument,
+    CuratedOption,
+    FormatOption,
+    SetOption,
+    WorkspaceOption,
+    with_format,
+)
 
 
 def pairs(
@@ -20,14 +27,15 @@ def pairs(
 ) -> None:
     """Print cleaned pairs as JSON lines, and their counts on stderr."""
     from ..pipeline.preview import View, preview, scratch_run
-    from ..settings import load_settings
+    from ..pipeline.request import Request
     from ..storage.workspace import Workspace
 
     if raw and dropped:
         raise UserError("--raw shows pairs before any is dropped. Give --raw or --dropped.")
     view: View = "raw" if raw else "dropped" if dropped else "kept"
-    settings = load_settings([*(overrides or []), *([f"read.format={format}"] if format else [])])
+    place, chosen = Workspace.at(workspace), with_format(overrides, format)
+    settings = Request(str(place.root), tuple(corpus or ()), overrides=chosen).settings()
     # JSON is UTF-8 whatever the locale. Typer ends quietly when the pipe is closed.
     out = typer.get_text_stream("stdout", encoding="utf-8")
-    with scratch_run(Workspace.at(workspace), settings, corpus or [], curated or []) as run:
+    with scratch_run(place, settings, corpus or [], curated or []) as run:
         print(preview(run, view, out), file=sys.stderr)

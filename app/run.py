@@ -11,8 +11,15 @@ from typing import Annotated
 import typer
 
 from ..storage.releases import live_id
-from ..storage.workspace import Sources, Workspace
-from .options import CorpusArgument, CuratedOption, FormatOption, SetOption, WorkspaceOption
+from ..storage.workspace import Workspace
+from .options import (
+    CorpusArgument,
+    CuratedOption,
+    FormatOption,
+    SetOption,
+    WorkspaceOption,
+    with_format,
+)
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
 SAMPLE_QUERIES = ["你好", "你最近怎么样？", "很高兴认识你呀", "你是个机器人吗？", "谢谢你"]
@@ -42,10 +49,7 @@ def run(
         corpus=tuple(corpus or ()),
         curated=tuple(curated or ()),
         preset=preset and preset.lower(),
-        overrides=(
-            *(overrides or ()),
-            *([f"read.format={corpus_format}"] if corpus_format else ()),
-        ),
+        overrides=with_format(overrides, corpus_format),
         until=until and until.lower(),
         force=tuple(stage.lower() for stage in force or ()),
         dry=dry_run,
@@ -78,7 +82,7 @@ def refresh(
 
 def show_next_steps(folder: Path | None) -> None:
     workspace = Workspace.at(folder)
-    if workspace.saved_sources() == Sources() and not workspace.crawled_shards():
+    if not workspace.has_data(workspace.saved_sources()):
         from ..chat import Bot
 
         print("\nA bot built from the sample corpus says:")

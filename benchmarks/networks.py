@@ -65,13 +65,19 @@ def fitting_replies(bot: Bot, pairs: HeldOut, encode: Encode) -> str:
     return f"recall at 1 of 10 {recall:.1%}, gain of the top {K} contexts' replies {gain:.2f}"
 
 
-def found_again(bot: Bot, count: int = 5000) -> float:
-    """The share of stored contexts in their own top K, with one word in five dropped."""
+def found_again(bot: Bot, harsh: bool, count: int = 5000) -> float:
+    """The share of stored contexts in their own top K, with one word in five dropped.
+
+    `harsh` drops only terms that the retriever reads, and at least one where there are two.
+    """
     rng, parts, visible = random.Random(0), bot.parts, bot.view.visible
     known = np.flatnonzero(visible.contexts).tolist()
     ids = rng.sample(known, min(count, len(known)))
     (texts,) = parts.corpus.values(visible.row_of_context[ids].tolist(), "context_words")
-    gaps = [set(rng.sample(range(len(words)), len(words) // 5)) for words in texts]
+    if harsh:
+        texts = [terms(words, hit_stop_words()) for words in texts]
+    sizes = [max(round(len(words) / 5), harsh and len(words) > 1) for words in texts]
+    gaps = [set(rng.sample(range(len(w)), size)) for w, size in zip(texts, sizes, strict=True)]
     shortened = [
         [word for at, word in enumerate(words) if at not in gap]
         for words, gap in zip(texts, gaps, strict=True)
@@ -100,7 +106,8 @@ def main(workspace: str) -> None:
     }
     for name, encode in encoders.items():
         print(f"{name}: {fitting_replies(bot, pairs, encode)}")
-    print(f"retriever: {found_again(bot):.1%} of stored contexts found with 1 word in 5 dropped")
+    for harsh, unit in ((False, "word"), (True, "term")):
+        print(f"retriever: {found_again(bot, harsh):.1%} found again with 1 {unit} in 5 dropped")
 
 
 if __name__ == "__main__":

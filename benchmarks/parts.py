@@ -14,6 +14,7 @@ from huiying.chat.pool import Pool
 from huiying.chat.signals import SIGNALS
 from huiying.chat.systems import SYSTEMS
 from huiying.pipeline.fitting import Trial
+from huiying.text.terms import is_echo
 
 METRICS = ("bleu_2", "gain", "distinct_2", "top_10", "recall")
 
@@ -32,16 +33,22 @@ def main(workspace: str) -> None:
         assert found
         return found
 
+    whole = trial(Pool())
+    base = whole.scored(weights)
+
     def row(name: str, tried: Trial, weights: np.ndarray) -> None:
-        figures = tried.figures(weights)
-        show(name, [f"{figures[metric]:.3f}" for metric in METRICS])
+        change = tried.scored(weights).minus(base)
+        show(name, ["{:+.3f} [{:+.3f}, {:+.3f}]".format(*change[metric]) for metric in METRICS])
 
     show("Without", METRICS)
-    row("nothing", whole := trial(Pool()), weights)
+    show("nothing", [f"{base.values()[metric]:.3f}" for metric in METRICS])
     for left_out in (["fit"], ["overlap"], ["agreement", "length"], ["closeness"]):
         row(f"signal {' and '.join(left_out)}", whole, weights * ~np.isin(SIGNALS, left_out))
     for source in vars(Pool()):
         row(f"source {source}", trial(replace(Pool(), **{source: 0})), weights)
+    echoes = np.array(list(map(is_echo, whole.queries, whole.references)))
+    strict = (base.means["recall"] * ~echoes).mean()
+    print(f"Recall if a real reply that echoes its query is a miss: {strict:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`Bot`: gather candidates, score them, choose. Serving and evaluation both call this."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,9 @@ class Bot:
 
     @classmethod
     def of(cls, release: Release) -> "Bot":
-        return cls(Parts(release.files, release.description), release.id)
+        description = release.description
+        description["chat"]["block_words"] += release.blocked_since()
+        return cls(Parts(release.files, description), release.id)
 
     def hiding(self, rows: np.ndarray) -> "Bot":
         """The same bot, for which these rows of the corpus do not exist."""
@@ -78,6 +81,8 @@ class Bot:
     ) -> list[list[Candidate]]:
         """Score given replies to each text with the system's final scoring function."""
         _, system = self.system(system)
+        if not system.scores_against_pool:
+            system = replace(system, sources=())
         cut = self.parts.segmenter.cut
         given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
         remaining = iter(given)

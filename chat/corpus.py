@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ..storage.pairs import thread_id_of
 from ..text.normalize import fingerprint
+from ..text.safety import holds_any
 
 
 def question_key(text: str) -> int:
@@ -42,11 +43,11 @@ class Corpus:
     def rows_with(self, column: str, values: Collection[str]) -> np.ndarray:
         return pc.is_in(self.table[column], pa.array(list(values), pa.string())).to_numpy()
 
-    def replies_holding(self, words: Collection[str]) -> np.ndarray:
-        found = np.zeros(len(self), dtype=bool)
-        for word in words:
-            found |= pc.match_substring(self.table["response"], word, ignore_case=True).to_numpy()
-        return found
+    def replies_holding(self, words: Sequence[str]) -> np.ndarray:
+        if not words:
+            return np.zeros(len(self), dtype=bool)
+        replies = self.table["response"].to_pylist()
+        return np.array([holds_any(reply, words) for reply in replies], dtype=bool)
 
 
 class Visible:

@@ -15,8 +15,8 @@ from .turn import Candidate, Choice, Turn, View
 
 # A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
 LOOP = re.compile(r"(?!(.)\1\1)(?:(.{3,40})\2|(..)\3\3)|(.)\4{9}")
-# Nothing else stored is near, so a curated question need be only this close to be the best guess.
-CURATED_ALONE = 0.4
+# Where nothing else stored is as near, this share of `chat.curated_closeness` is enough.
+CURATED_ALONE = 2 / 3
 CURATED_LEAD = 0.05
 
 
@@ -47,11 +47,12 @@ class BestFit:
         if not allowed:
             return Choice(fallback, "No candidate may be said.", 0.0)
         calibration = view.parts.calibration
-        sure, bar = confidence(calibration, allowed[0]), calibration["threshold"]
+        sure = confidence(calibration, allowed[0])
+        bar = calibration["threshold"] if view.parts.settings.fallback_share else 0
         if sure < bar:
             why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
             return Choice(fallback, why, sure)
-        winner = pick(view, turn, allowed)
+        winner = pick(view, turn, [c for c in allowed if confidence(calibration, c) >= bar])
         place = "the best" if winner is allowed[0] else "near the best"
         why = f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates."
         return Choice(winner, why, confidence(calibration, winner))
@@ -72,8 +73,8 @@ def curated_answer(view: View, turn: Turn, said: set[str]) -> Choice | None:
         return None
     best = max(map(closeness, curated))
     rival = max((closeness(c) for c in turn.candidates if c.source != "curated"), default=0)
-    alone = best >= max(CURATED_ALONE, rival + CURATED_LEAD)
-    if best < view.parts.settings.curated_closeness and not alone:
+    bar = view.parts.settings.curated_closeness
+    if best < min(bar, max(CURATED_ALONE * bar, rival + CURATED_LEAD)):
         return None
     answers = [candidate for candidate in curated if closeness(candidate) == best]
     winner = pick(view, turn, [c for c in answers if fingerprint(c.text) not in said] or answers)

@@ -68,6 +68,9 @@ class Pool:
         contexts = parts.corpus.context_ids[list(sources)]
         meaning = parts.dense("contexts").vectors(contexts) @ turn.vector
         closeness = np.sqrt((meaning * spelling[contexts]).clip(0, 1)).tolist()
-        for candidate in stored(view, list(sources), closeness):
-            candidate.found_by = sources[candidate.row or 0]
-            turn.candidates.append(candidate)
+        found = stored(view, list(sources), closeness)
+        for candidate, names in zip(found, sources.values(), strict=True):
+            candidate.found_by = names
+        # A generator that has learnt a stored reply by heart has written nothing new.
+        known = {candidate.text for candidate in found}
+        turn.candidates = found + [c for c in turn.candidates if c.text not in known]

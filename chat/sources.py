@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 from ..storage.forgotten import BLANK
-from ..text.safety import unsafe_reason
+from ..text.safety import holds_any, unsafe_reason
 from ..text.terms import characters, hit_stop_words, terms
 from .search import Hits
 from .turn import Candidate, Turn, View
@@ -71,7 +73,7 @@ class Generation:
         texts = [words for _, _, words, _ in inputs]
         beams = parts.generator(self.network).generate(texts, parts.settings.beam_width)
         for (turn, context, _, similarity), beam in zip(inputs, beams, strict=True):
-            for text in [text for text in beam if may_say(view, text)][: self.per_input]:
+            for text in islice(filter(partial(may_say, view), beam), self.per_input):
                 words = parts.segmenter.cut(text)
                 turn.candidates.append(
                     Candidate(text, "generated", context, similarity, words=words)
@@ -80,6 +82,6 @@ class Generation:
 
 def may_say(view: View, text: str) -> bool:
     """Stored replies passed these checks when they were cleaned and masked."""
-    blocked = any(word.lower() in text.lower() for word in view.parts.settings.block_words)
+    blocked = holds_any(text, view.parts.settings.block_words)
     forgotten = BLANK in text or view.parts.forgotten.holds(text)
     return bool(characters(text)) and not (blocked or forgotten) and unsafe_reason(text) is None

@@ -14,10 +14,11 @@ class System:
     sources: tuple[Source, ...]
     chooser: Chooser
     generator: str | None = "generator"  # the network that it writes with
+    scores_against_pool: bool = False  # a reply's score depends on the other candidates
 
 
 SYSTEMS = {
-    "default": System((Pool(),), BestFit()),
+    "default": System((Pool(),), BestFit(), scores_against_pool=True),
     "paper": System((SiameseRetrieval(), Generation()), PostRanking()),
     "transformer": System((Generation(),), Likelihood()),
     "tfidf": System((TfIdfRetrieval(k=1),), PostRanking(), None),

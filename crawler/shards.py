@@ -3,10 +3,14 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
+from ..storage.errors import UserError
 from ..storage.files import atomic
 from ..storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 SHARD_PAIRS = 5000
 
@@ -28,7 +32,6 @@ def next_name(names: Sequence[str]) -> str:
 
 def write(workspace: Workspace, name: str, rows: Sequence[Row]) -> None:
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     from ..storage.pairs import PAIR_SCHEMA
 
@@ -38,8 +41,7 @@ def write(workspace: Workspace, name: str, rows: Sequence[Row]) -> None:
     if not path.exists():
         extra = [("post_author_hash", pa.string()), ("floor", pa.int32()), ("found", pa.string())]
         pairs = [{**row, "source": "weibo", "history": []} for row in rows]
-        with atomic(path) as scratch:
-            pq.write_table(pa.Table.from_pylist(pairs, pa.schema([*PAIR_SCHEMA, *extra])), scratch)
+        replace(path, pa.Table.from_pylist(pairs, pa.schema([*PAIR_SCHEMA, *extra])))
     # The new name must survive a power cut before the only other copy of the rows is deleted.
     folder = os.open(path.parent, os.O_RDONLY)
     try:
@@ -49,6 +51,25 @@ def write(workspace: Workspace, name: str, rows: Sequence[Row]) -> None:
 
 
 def posts_in(path: Path) -> list[str]:
-    from ..storage.pairs import read_pairs
+    return read(path)["thread_id"].to_pylist()
 
-    return [pair.thread_id for pair in read_pairs(path)]
+
+def replace(path: Path, table: "pa.Table") -> None:
+    import pyarrow.parquet as pq
+
+    with atomic(path) as scratch:
+        pq.write_table(table, scratch, write_page_checksum=True)
+
+
+def read(path: Path) -> "pa.Table":
+    """No manifest covers these files, so they carry their own checksums."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.read_table(path, page_checksum_verification=True)
+    except (pa.ArrowException, OSError):
+        raise UserError(
+            f"The crawled pairs in {path} are damaged. "
+            "Restore the file from a backup, or move it away to go on without them."
+        ) from None

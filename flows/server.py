@@ -32,9 +32,14 @@ PRIVATE = {
 }
 
 
+def make_home(workspace: Workspace) -> None:
+    workspace.create()
+    workspace.prefect.mkdir(mode=0o700, exist_ok=True)
+
+
 def credentials(workspace: Workspace) -> str:
     """`user:password`, made on first use and readable by its owner alone."""
-    workspace.prefect.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_home(workspace)
     path = workspace.prefect / "password"
     if not path.exists():
         with atomic(path) as scratch:
@@ -74,7 +79,7 @@ def joined_environment(workspace: Workspace, url: str) -> dict[str, str]:
         usable = False
     if not usable:
         raise UserError(f"'{url}' is not an address. Give one like --server http://HOST:4200/api.")
-    workspace.prefect.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_home(workspace)
     given = {
         n: os.environ[n] for n in ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY") if os.getenv(n)
     }
@@ -139,7 +144,7 @@ def running_settings(workspace: Workspace) -> dict[str, str] | None:
 @contextmanager
 def owning(workspace: Workspace) -> Iterator[None]:
     """Be the one process that runs this workspace's server."""
-    workspace.prefect.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_home(workspace)
     try:
         lock = FileLock(workspace.prefect / "server.lock", timeout=1).acquire()
     except Timeout:

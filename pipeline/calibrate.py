@@ -6,6 +6,7 @@ from typing import Any
 
 from ..storage.cache import File, Recipe
 from ..storage.files import write_json
+from .evaluate import BOT_LIBRARIES, BOT_MODULES
 from .release import describe, release_files
 from .run import Progress, Result, Run
 
@@ -30,10 +31,8 @@ def calibrate(
         "calibrate",
         inputs={name: file.digest for name, file in files.items()},
         settings=about,
-        modules=[
-            *("chat", "text", "models/beam.py", "pipeline/calibrate.py", "pipeline/fitting.py"),
-            *("pipeline/evaluation/metrics.py", "pipeline/evaluation/recall.py"),
-        ],
+        modules=[*BOT_MODULES, "pipeline/calibrate.py", "pipeline/fitting.py"],
+        libraries=BOT_LIBRARIES,
     )
     enough = split.output.json("counts.json")["valid"]["scored"] >= MIN_PAIRS
     output = run.cached(recipe, partial(write_calibration, files, about, enough, run.progress))

@@ -16,7 +16,7 @@ from ..storage.cache import File, Output, Recipe
 from ..storage.files import write_json
 from ..storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA
 from ..text.noise import is_copy, is_empty, is_meaningless
-from ..text.normalize import RULES, normalize, rewrite
+from ..text.normalize import RULES, normalize, rewrite, simplify
 from ..text.safety import is_abusive, is_advert
 from .run import Result, Role, Run
 
@@ -81,9 +81,10 @@ def clean_turn(raw: str, off: frozenset[str]) -> Turn:
     if not text:
         hidden = "personal_data" in rules  # its digits may be parted by the codes left in
         return Turn(text, rules, remains="" if hidden else normalize(raw, off | {"emoticons"}))
-    if "abuse" not in off and is_abusive(text):
+    listed = simplify(text) if "traditional" in off else text  # the word lists are Simplified
+    if "abuse" not in off and is_abusive(listed):
         return Turn(text, rules, "abuse")
-    return Turn(text, rules, "advert" if "advert" not in off and is_advert(text) else "")
+    return Turn(text, rules, "advert" if "advert" not in off and is_advert(listed) else "")
 
 
 def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:

@@ -4,7 +4,7 @@ import inspect
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -105,7 +105,7 @@ class Driver:
             if self.request.crawl:
                 self.stage("crawl")
         except UserError as error:
-            if not (sources.corpus or workspace.crawled_shards()):
+            if not workspace.has_data(sources):
                 raise
             crawl_error = error
         self.idle = None if self.run.by_hand else self.nothing_to_do()
@@ -118,7 +118,7 @@ class Driver:
 
     def nothing_to_do(self) -> str | None:
         workspace, sources = self.run.workspace, self.run.sources
-        if not (sources.corpus or sources.curated or workspace.crawled_shards()):
+        if not workspace.has_data(sources):
             found = "the crawl found no pair" if self.crawled else "there are no crawl targets"
             return f"Nothing to do: no corpus has been named, and {found}."
         if self.request.refresh and not live_id(workspace):
@@ -151,19 +151,25 @@ class Driver:
             return
         if "ranker" in names:  # so that an unreachable hub costs no training
             fetch_base(replace(self.run, progress=self.console.progress("ranker")))
-        if self.run.by_hand:
-            self.run.workspace.save_sources(self.run.sources)
+        workspace = self.run.workspace
+        if "promote" in names:
+            write_json(workspace.block_list, self.run.settings.chat.block_words)
+        # An experiment must not change what the schedules build, once there is a bot to keep.
+        if self.run.by_hand and not (self.request.experiment and live_id(workspace)):
+            workspace.save_sources(self.run.sources)
             if "promote" in names or self.request.corpus:
-                self.request.save_choices()
+                write_json(workspace.choices, self.request.lasting_choices())
 
     def note_origin(self) -> None:
         """The preset as it was chosen: a corpus that shrinks to `demo` is nobody's decision."""
         workspace, base = self.run.workspace, self.run.base
-        origin: dict[str, Any] = {"preset": self.request.settings().preset}
+        corpus = sorted(self.run.sources.corpus)
+        origin = {"preset": self.request.settings().preset, "training corpus": corpus}
         if base:
             origin = read_json_or(origin_path(workspace, base.id), {})
         path = origin_path(workspace, self.results["release"].output.path.name)
-        write_json(path, origin | {"corpus": sorted(self.run.sources.corpus)})
+        given = {"sources": asdict(self.run.sources), "choices": self.request.lasting_choices()}
+        write_json(path, origin | given | {"corpus": corpus})
 
     def stage(self, name: str) -> None:
         stage = (REFRESH_STAGES if self.request.refresh else STAGES)[name]

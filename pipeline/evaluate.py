@@ -11,10 +11,14 @@ from ..storage.files import atomic, file_digest
 from ..storage.releases import DESCRIPTION, report_path
 from .run import Result, Run
 
-SCORING = ("ablations", "bootstrap", "comparison", "controls", "metrics", "recall", "scoring")
-SCORE_MODULES = [
+# What decides a bot's replies and their scores, for every stage that has a bot answer.
+BOT_MODULES = [
     *("chat", "models", "text", "settings/bot.py"),
-    *(f"pipeline/evaluation/{name}.py" for name in SCORING),
+    *(f"pipeline/evaluation/{name}.py" for name in ("bootstrap", "metrics", "recall", "scoring")),
+]
+BOT_LIBRARIES = ["jieba", "opencc", "sacrebleu"]
+SCORE_MODULES = BOT_MODULES + [
+    f"pipeline/evaluation/{name}.py" for name in ("ablations", "comparison", "controls")
 ]
 
 
@@ -69,8 +73,7 @@ def score(run: Run, release: Output, test: File, experiment: bool) -> Output:
         compare(release.path, test, experiment, run.progress, folder)
 
     inputs = [release.digests, test.digest, experiment]
-    libraries = ["jieba", "opencc", "sacrebleu"]
-    return run.cached(Recipe("evaluate", inputs, None, SCORE_MODULES, libraries), work)
+    return run.cached(Recipe("evaluate", inputs, None, SCORE_MODULES, BOT_LIBRARIES), work)
 
 
 def copy_if_changed(file: File, target: Path) -> None:

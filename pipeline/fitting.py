@@ -14,7 +14,7 @@ from ..chat.default import objection
 from ..chat.signals import SIGNALS, signals
 from ..chat.systems import SYSTEMS, System
 from ..chat.turn import Candidate
-from .evaluation.metrics import statistics
+from .evaluation.metrics import Statistics, statistics
 from .evaluation.recall import line_ups, recalled
 from .evaluation.scoring import HeldOut
 from .run import Progress
@@ -59,12 +59,12 @@ class Trial:
             progress(len(tens) / len(queries), f"{len(tens):,} of {len(queries):,} queries")
         return cls(queries, references, np.array(tens), pools)
 
-    def figures(self, weights: np.ndarray) -> dict[str, float]:
+    def scored(self, weights: np.ndarray) -> Statistics:
         replies = [
             pool[(table @ weights).argmax()].text if pool else "" for pool, table in self.pools
         ]
         hits = recalled(self.line_ups @ weights)
-        return statistics(self.queries, replies, self.references, hits).values()
+        return statistics(self.queries, replies, self.references, hits)
 
 
 def fit(trial: Trial, fallback_share: float) -> dict[str, Any] | None:
@@ -96,7 +96,7 @@ def fit_weights(trial: Trial) -> tuple[np.ndarray, dict[str, float]]:
         np.array([fit, overlap * share, agreement, -agreement * price, CLOSENESS])
         for share, agreement, price in product(OVERLAP_SHARES, AGREEMENTS, WORD_PRICES)
     ]
-    tried = [(weights, trial.figures(weights)) for weights in choices]
+    tried = [(weights, trial.scored(weights).values()) for weights in choices]
     plain = tried[0][1]
     people = statistics(trial.queries, trial.references, trial.references).values()
     diversity = min(DIVERSITY_KEPT * people["distinct_2"], plain["distinct_2"])

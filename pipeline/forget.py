@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..crawler import shards
 from ..crawler.authors import read_salt, salted_hash
 from ..crawler.frontier import FILE as FRONTIER
 from ..settings import load_settings
@@ -18,7 +19,7 @@ from ..settings.weibo_ids import post_id, user_id
 from ..storage import cache
 from ..storage.cache import File, Recipe
 from ..storage.errors import UserError
-from ..storage.files import atomic, read_json_or, write_json
+from ..storage.files import read_json_or, write_json
 from ..storage.forgotten import BLANK, TELLING, Forgotten, forms
 from ..storage.pairs import STRINGS
 from ..storage.releases import DESCRIPTION, Pointer, Release, live_id, open_release, origin_path
@@ -56,19 +57,15 @@ def plan(
     )
     if (workspace.crawl / FRONTIER).exists():
         export(workspace)  # the pairs of a killed crawl
-    crawled = [
-        row for path in workspace.crawled_shards() for row in rows_of(path) if forgotten.covers(row)
-    ]
+    tables = map(shards.read, workspace.crawled_shards())
+    crawled = [row for table in tables for row in rows_of(table)]
     # Only the shards know who wrote a post.
     own = [r["thread_id"] for r in crawled if forgotten.lists("authors", r.get("post_author_hash"))]
     forgotten = forgotten.adding(posts=own)
     live = live_release(workspace)
-    served = rows_of(live.files["pairs.parquet"].path) if live else []
-    gone = [forgotten.covers(row) for row in served]
-    removed = [row for row, goes in zip(served, gone, strict=True) if goes]
-    staying = [row for row, goes in zip(served, gone, strict=True) if not goes]
-    own_texts = telling_texts(forgotten, [*crawled, *removed], staying)
-    return Plan(forgotten.adding(texts=own_texts), len(crawled), len(removed))
+    served = rows_of(pq.read_table(live.files["pairs.parquet"].path)) if live else []
+    forgotten = forgotten.adding(texts=telling_texts(forgotten, [*crawled, *served]))
+    return Plan(forgotten, *(sum(map(forgotten.covers, rows)) for rows in (crawled, served)))
 
 
 def parsed(parse: Any, names: Sequence[str]) -> list[str]:
@@ -86,24 +83,28 @@ def live_release(workspace: Workspace) -> Release | None:
     return open_release(workspace).verified() if live_id(workspace) else None
 
 
-def rows_of(path: Path) -> list[dict[str, Any]]:
-    parquet = pq.ParquetFile(path)
-    return parquet.read([n for n in COVERED_BY if n in parquet.schema_arrow.names]).to_pylist()
+def rows_of(table: pa.Table) -> list[dict[str, Any]]:
+    return table.select([name for name in COVERED_BY if name in table.column_names]).to_pylist()
 
 
-def telling_texts(
-    forgotten: Forgotten, removed: Sequence[dict[str, Any]], staying: Sequence[dict[str, Any]]
-) -> list[str]:
+def telling_texts(forgotten: Forgotten, rows: Sequence[dict[str, Any]]) -> list[str]:
     """What forgotten posts and authors wrote and nobody else did. The generator may know it."""
     written: set[str] = set()
-    for row in removed:
+    threads: set[str] = set()
+    staying = []
+    for row in rows:
         if forgotten.lists("posts", row["thread_id"]):
             written |= {row["context"], row["response"]}
         elif forgotten.lists("authors", row["author_hash"]):
             written.add(row["response"])
+            threads.add(row["thread_id"])
+        else:
+            staying.append(row)
     letters = {cleaned for _, cleaned in map(forms, written) if len(cleaned) >= TELLING}
     if letters:
-        others = {row[side] for row in staying for side in ("context", "response")}
+        # In a thread where they commented, their comment may be the context of someone's reply.
+        others = {row["context"] for row in staying if row["thread_id"] not in threads}
+        others |= {row["response"] for row in staying}
         letters -= {forms(text)[1] for text in others}
     return sorted(letters)
 
@@ -137,22 +138,21 @@ def finish(workspace: Workspace) -> None:
     replace(Forgotten.read(workspace), pending=False).write(workspace)
 
 
-def staying(path: Path, forgotten: Forgotten) -> np.ndarray:
-    return np.array([not forgotten.covers(row) for row in rows_of(path)], dtype=bool)
+def staying(table: pa.Table, forgotten: Forgotten) -> np.ndarray:
+    return np.array([not forgotten.covers(row) for row in rows_of(table)], dtype=bool)
 
 
 def rewrite_shard(path: Path, forgotten: Forgotten) -> None:
-    stays = staying(path, forgotten)
+    stays = staying(table := shards.read(path), forgotten)
     if not stays.any():
         path.unlink()
     elif not stays.all():
-        with atomic(path) as scratch:
-            pq.write_table(pq.read_table(path).filter(stays), scratch)
+        shards.replace(path, table.filter(stays))
 
 
 def without(run: Run, live: Release, forgotten: Forgotten) -> str | None:
     """Build a release with the same weights and without the rows. None if no row is left."""
-    stays = staying(live.files["pairs.parquet"].path, forgotten)
+    stays = staying(pq.read_table(live.files["pairs.parquet"].path), forgotten)
     if not stays.any():
         return None
     recipe = Recipe("split", ["forget", live.id, forgotten.of_texts(), stays.tolist()])
@@ -170,8 +170,8 @@ def write_rest(live: Release, stays: np.ndarray, forgotten: Forgotten, folder: P
     """A split of the rows that stay, and each network's vocabulary."""
     table = pq.read_table(live.files["pairs.parquet"].path).drop_columns(INDEX_COLUMNS)
     rest = table.filter(stays)
-    path = live.files["valid.parquet"].path
-    valid = pq.read_table(path).filter(pa.array(staying(path, forgotten), pa.bool_()))
+    valid = pq.read_table(live.files["valid.parquet"].path)
+    valid = valid.filter(pa.array(staying(valid, forgotten), pa.bool_()))
     pq.write_table(valid, folder / "valid.parquet")
     counts = live.description["counts"]
     counts["valid"]["scored"] = len(valid)

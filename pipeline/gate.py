@@ -7,21 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..storage.cache import File, Output, Recipe
 from ..storage.files import write_json
 from ..storage.releases import Release
+from .evaluate import BOT_LIBRARIES, BOT_MODULES
 from .evaluation.bootstrap import MIN_EXAMPLES, weights
 from .evaluation.recall import DISTRACTORS, line_ups, recalled
+from .request import RequestedRun
 from .run import Progress, Run
 
 if TYPE_CHECKING:
     from ..chat.bot import Bot
 
 NETWORKS = ("retriever", "generator", "ranker")
-MODULES = ["chat", "models", "text", "pipeline/gate.py"]
-MODULES += [f"pipeline/evaluation/{name}.py" for name in ("metrics", "recall", "scoring")]
+MODULES = [*BOT_MODULES, "pipeline/gate.py"]
 PAIRS, ANSWERS = "pairs.parquet", "answers.json"
 SURE = 99  # the percentage of resamples in which the candidate must be worse
 # Shares of the live figure. Resampling the pairs does not show how much two seeds differ.
@@ -45,16 +47,21 @@ class Comparison:
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
 
-def compare(run: Run, live: Release, candidate: Release) -> Comparison:
+def compare(run: RequestedRun, live: Release, candidate: Release) -> Comparison:
     valid = live.files["valid.parquet"]
     if (held := pq.read_metadata(valid.checked()).num_rows) < MIN_EXAMPLES:
         note = f"Not compared: the live release has {held} validation pairs, under {MIN_EXAMPLES}."
         return Comparison([], note)
     # With the same scoring function only the stored pairs can be at fault, which is quicker to see.
     rescored = scorer(live) != scorer(candidate)
+    # Other networks may have trained on some of these pairs, if the split's settings changed.
+    known = trained_on(candidate, valid) if rescored else []
+    if (held := held - len(known)) < MIN_EXAMPLES:
+        note = "it trained on the live release's validation pairs"
+        return Comparison([], f"Not compared: {note}.") if run.by_hand else Comparison([note], "")
     settings = run.settings.operations
     count = min(held, settings.gate_pairs if rescored else settings.refresh_gate_pairs)
-    outputs = [answers(run, one, valid, count, rescored) for one in (live, candidate)]
+    outputs = [answers(run, one, valid, known, count, rescored) for one in (live, candidate)]
     pairs = pq.read_table(outputs[0].file(PAIRS).checked()).to_pydict()
     old, new = (output.json(ANSWERS) for output in outputs)
     rows = judge(pairs["context"], pairs["response"], old, new)
@@ -71,6 +78,14 @@ def compare(run: Run, live: Release, candidate: Release) -> Comparison:
     ]
     tables = {"gate": rows, "sample replies": samples[:SAMPLES]}
     return Comparison(faults, f"Compared with {live.id} on {count:,} pairs.", outputs, tables)
+
+
+def trained_on(release: Release, valid: File) -> list[int]:
+    """The rows of `valid` whose threads the release's networks have learnt."""
+    pairs = release.files["pairs.parquet"].checked()
+    train = pq.read_table(pairs, columns=["thread_id"], filters=[("part", "=", "train")])
+    threads = pq.read_table(valid.checked())["thread_id"]
+    return np.flatnonzero(pc.is_in(threads, train["thread_id"].combine_chunks())).tolist()
 
 
 def scorer(release: Release) -> list[str]:
@@ -118,20 +133,31 @@ def table_row(
     return {"measure": title, **figures, "verdict": "worse" if worse else "passed"}
 
 
-def answers(run: Run, release: Release, valid: File, count: int, rescored: bool) -> Output:
+def answers(
+    run: Run, release: Release, valid: File, known: list[int], count: int, rescored: bool
+) -> Output:
     """Cached by release, so today's candidate is not asked again as tomorrow's live release."""
     inputs = [{name: file.digest for name, file in release.files.items()}, valid.digest]
-    recipe = Recipe("promote", inputs, [count, rescored], MODULES, ["jieba", "opencc"])
-    return run.cached(recipe, partial(write_answers, release, valid, count, rescored, run.progress))
+    recipe = Recipe("promote", inputs, [known, count, rescored], MODULES, BOT_LIBRARIES)
+    return run.cached(
+        recipe, partial(write_answers, release, valid, known, count, rescored, run.progress)
+    )
 
 
 def write_answers(
-    release: Release, valid: File, count: int, rescored: bool, progress: Progress, folder: Path
+    release: Release,
+    valid: File,
+    known: list[int],
+    count: int,
+    rescored: bool,
+    progress: Progress,
+    folder: Path,
 ) -> None:
     from .evaluation.scoring import HeldOut, score_system
 
     table = pq.read_table(valid.checked())
-    bot, asked = blind_bot(release, table), spread(table, count)
+    unknown = table.take(np.delete(np.arange(len(table)), known))
+    bot, asked = blind_bot(release, table), spread(unknown, count)
     pq.write_table(asked.select(["context", "response"]), folder / PAIRS)
     found: dict[str, Any]
     if rescored:

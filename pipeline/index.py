@@ -39,7 +39,8 @@ def index(
     outputs = [run.cached(recipe, partial(write_lexical, pairs, train))]
     for name, network in (("siamese", retriever.output), ("ranker", ranker.output)):
         inputs = [name, pairs.digest, [network.digests[file] for file in NETWORK_FILES], reused]
-        recipe = Recipe("index", inputs, modules=[*MODULES, "chat/tokens.py", f"models/{name}.py"])
+        encoding = ["chat/networks.py", "chat/tokens.py", "models/layers.py", f"models/{name}.py"]
+        recipe = Recipe("index", inputs, modules=MODULES + encoding)
         work = partial(write_dense, name, pairs, network, known, run.progress)
         outputs.append(run.cached(recipe, work))
     return Result.of(*outputs)

@@ -56,9 +56,10 @@ def judged(run: RequestedRun, live_id: str | None, candidate: Release) -> Compar
     if live_id is None:
         return Comparison([], "")
     old, new = (read_json_or(origin_path(run.workspace, i), {}) for i in (live_id, candidate.id))
-    changed = [name for name in old if name in new and old[name] != new[name]]
+    chosen = ("preset", "corpus", "training corpus")
+    changed = [name for name in chosen if name in old and name in new and old[name] != new[name]]
     if run.by_hand and changed:
-        note = f"Not compared with {live_id}: another {' and '.join(changed)} was chosen by hand."
+        note = f"Not compared with {live_id}: another {changed[0]} was chosen by hand."
         return Comparison([], note)
     try:
         live = Release.open(run.workspace.releases / live_id).verified()

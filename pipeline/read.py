@@ -8,8 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-
+from ..crawler.shards import read as read_crawled
 from ..settings import Settings
 from ..settings.read import ReadSettings
 from ..storage.cache import File, Output, Recipe
@@ -143,7 +142,7 @@ def read_sources(run: Run, sources: Sequence[Source]) -> list[Output]:
 def read(run: Run) -> Result:
     planned, passed = plan(run.sources, run.settings)
     crawled = run.workspace.crawled_shards()
-    if not (run.sources.corpus or run.sources.curated or crawled):
+    if not run.workspace.has_data(run.sources):
         planned.insert(0, ("corpus", sample()))
     outputs = read_sources(run, [source for _, source in planned])
     shards: dict[Role, list[File]] = {"corpus": [], "curated": [], "valid": [], "test": []}
@@ -155,7 +154,7 @@ def read(run: Run) -> Result:
         check_columns_used(run.settings.read, reports)
     if crawled:
         shards["corpus"] += [File(path, file_digest(path)) for path in crawled]
-        pairs = sum(pq.read_metadata(path).num_rows for path in crawled)
+        pairs = sum(len(read_crawled(path)) for path in crawled)
         reports.append({"role": "corpus", "source": "weibo", "format": "crawled", "pairs": pairs})
     lines = [describe(report) for report in reports]
     if passed:

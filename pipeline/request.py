@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from ..settings import Settings, load_settings
 from ..settings.presets import Preset
 from ..storage.errors import UserError
-from ..storage.files import read_json_or, write_json
+from ..storage.files import read_json_or
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
 from .crawl import check_targets
@@ -32,7 +32,6 @@ Stage = Literal[
     "promote",
 ]
 REFRESH = ("crawl", "read", "clean", "segment", "split", "index", "release", "promote")
-CHOICES = "choices.json"
 PATHS = ("split.valid", "split.test", "segment.dictionary", "ranker.base")
 
 # A deployment is started by hand too, from the UI or with `prefect deployment run`.
@@ -69,24 +68,30 @@ class Request:
         return "refresh" if self.refresh else "experiment" if self.experiment else "run"
 
     def repeated(self) -> list[str]:
-        """The last hand-started run's choices. Only `huiying run` starts afresh."""
-        if self.starter == "command" and not self.refresh:
-            return []
-        return read_json_or(Workspace.at(self.workspace).root / CHOICES, [])
+        """The last hand-started run's choices. Only `huiying run` starts afresh.
+
+        How to read the corpus belongs to the corpus: it stays until other files are named.
+        """
+        workspace = Workspace.at(self.workspace)
+        afresh = self.starter == "command" and not self.refresh
+        return [
+            choice
+            for choice in read_json_or(workspace.choices, [])
+            if (not self.corpus if choice.startswith("read.") else not afresh)
+        ]
 
     def choices(self) -> list[str]:
         preset = [f"preset={self.preset}"] if self.preset else []
         return [*self.repeated(), *self.overrides, *preset]
 
-    def save_choices(self) -> None:
+    def lasting_choices(self) -> list[str]:
         """Each key once, and paths in full, since `huiying up` may be in another folder."""
         chosen = {}
         for choice in self.choices():
             key, _, value = (part.strip() for part in choice.partition("="))
             path = Path(value).expanduser() if value and key.lower() in PATHS else None
             chosen[key.lower()] = path.absolute() if path and path.exists() else value
-        saved = [f"{key}={value}" for key, value in chosen.items()]
-        write_json(Workspace.at(self.workspace).root / CHOICES, saved)
+        return [f"{key}={value}" for key, value in chosen.items()]
 
     def settings(self, default_preset: Preset = "standard") -> Settings:
         return load_settings(self.choices(), default_preset)

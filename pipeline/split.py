@@ -1,7 +1,8 @@
 """The `split` stage: all that needs the whole corpus.
 
-It writes `pairs.parquet` (every pair that the bot will know), `train.parquet` (words only, so that
-training depends on nothing else), `valid.parquet` and `test.parquet` (the pairs that are scored).
+It writes `pairs.parquet` (every pair that the bot will know), `valid.parquet` and `test.parquet`
+(the pairs that are scored), and for training `train.parquet` and `stopping.parquet`. Those two
+hold words only, so that training depends on nothing else.
 """
 
 from collections import Counter
@@ -19,6 +20,7 @@ from ..storage.cache import File, Recipe
 from ..storage.errors import UserError
 from ..storage.files import write_json
 from ..storage.pairs import SEGMENTED_SCHEMA, thread_id_of
+from .clean import examples, tally
 from .dedupe import duplicate_reasons
 from .leaks import leak_kinds
 from .run import Result, Role, Run
@@ -52,7 +54,8 @@ def split(run: Run, segment: Result) -> Result:
         f"{counts['pairs']:,} pairs (dropped: {dropped or 'none'}); {counts['train']:,} to train "
         f"on, {counts['valid']['scored']:,} to validate, {counts['test']['scored']:,} to test"
     )
-    return Result.of(output, summary=summary)
+    funnel = tally([output.json("funnel.json")], "reason", ["kept"])
+    return Result.of(output, summary=summary, tables={"funnel": funnel})
 
 
 def is_small(split: Result) -> bool:
@@ -62,6 +65,9 @@ def is_small(split: Result) -> bool:
 def write_split(shards: Mapping[Role, Sequence[File]], settings: Settings, folder: Path) -> None:
     corpus, curated = (read_role(shards, role) for role in ("corpus", "curated"))
     reasons = duplicate_reasons(texts(corpus), settings.dedupe).to_numpy()
+    fates = texts(corpus).groupby(np.where(reasons == "", "kept", reasons))
+    funnel = {name: {"pairs": len(rows), "examples": examples(rows)} for name, rows in fates}
+    write_json(folder / "funnel.json", {"reason": funnel})
     # Curated rows come first: a context's first reply is the one that is served.
     pairs = pa.concat_tables([curated, corpus.filter(pa.array(reasons == "", pa.bool_()))])
     if len(pairs) < MIN_PAIRS:
@@ -78,13 +84,17 @@ def write_split(shards: Mapping[Role, Sequence[File]], settings: Settings, folde
         "train": len(train),
         "dropped": dict(Counter(reasons[reasons != ""]).most_common()),
     }
-    seen = texts(pairs.filter(np.isin(parts, ["train", "curated"])))
+    seen, own = texts(train), texts(pairs.filter(parts == "curated"))
     roles: list[Role] = ["valid", "test"]
     for role in roles:
         held_out = read_role(shards, role) if shards.get(role) else pairs.filter(parts == role)
-        counts[role] = write_scored(held_out, seen, folder / f"{role}.parquet")
+        if role == "valid":
+            stopping = scored(held_out, seen)[0].select(WORDS)
+            pq.write_table(stopping, folder / "stopping.parquet")
+        table, counts[role] = scored(held_out, pd.concat([seen, own]))
+        pq.write_table(table, folder / f"{role}.parquet")
         # The bot is tuned on the validation pairs, so they can give test pairs away too.
-        seen = pd.concat([seen, texts(pq.read_table(folder / f"{role}.parquet"))])
+        seen = pd.concat([seen, texts(table)])
     pq.write_table(train.select(WORDS).combine_chunks(), folder / "train.parquet")
     pairs = pairs.append_column("part", pa.array(parts)).append_column("curated", [is_curated])
     pq.write_table(pairs.combine_chunks(), folder / "pairs.parquet")
@@ -112,20 +122,19 @@ def place(name: str) -> float:
     return int(thread_id_of(name), 16) / 2**64 * 100
 
 
-def write_scored(held_out: pa.Table, seen: pd.DataFrame, path: Path) -> dict[str, int]:
+def scored(held_out: pa.Table, seen: pd.DataFrame) -> tuple[pa.Table, dict[str, int]]:
     """Keep one pair per context, none that training gives away, and at most `MAX_SCORED`."""
     frame = texts(held_out).drop_duplicates("context")
     if len(frame) > MAX_SCORED:  # chosen by hash, so that the choice barely moves as data grows
         frame = frame.loc[frame.context.map(lambda c: place(c + "\n")).nsmallest(MAX_SCORED).index]
     frame = frame.sort_index()
     leaks = np.array(leak_kinds(frame, seen) if len(frame) else [], dtype=str)
-    scored = held_out.take(pa.array(frame.index[leaks == ""], pa.int64()))
-    pq.write_table(scored.combine_chunks(), path)
-    return {
+    kept = held_out.take(pa.array(frame.index[leaks == ""], pa.int64()))
+    return kept.combine_chunks(), {
         "held_out": len(held_out),
         "exact_leaks": int((leaks == "exact").sum()),
         "near_leaks": int((leaks == "near").sum()),
-        "scored": len(scored),
+        "scored": len(kept),
     }
 
 

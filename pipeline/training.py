@@ -25,6 +25,7 @@ MODULES = [
     *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
     *("pipeline/training.py", "chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
 ]
+PARTS = {"train": "train.parquet", "valid": "stopping.parquet"}
 INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
 
 
@@ -47,7 +48,7 @@ def train_network(
 ) -> Result:
     """`inputs` and `modules` are what `make_job` depends on, beside the split and the settings."""
     settings: TrainingSettings = getattr(run.settings, stage)
-    digests = [split.output.digests[f"{part}.parquet"] for part in ("train", "valid")]
+    digests = [split.output.digests[name] for name in PARTS.values()]
     recipe = Recipe(
         stage,
         inputs=[digests, inputs],
@@ -76,8 +77,8 @@ def write_job(job: Job, settings: TrainingSettings, split: Output, folder: Path)
     job.vocabulary.save(folder)
     save_file(job.initial, folder / "initial.safetensors")
     sides = {"context_words": job.encode_context, "response_words": job.encode_response}
-    for part in ("train", "valid"):
-        file = split.file(f"{part}.parquet")
+    for part, name in PARTS.items():
+        file = split.file(name)
         sequences = [
             Sequences.of(encode(job.vocabulary, words) for words in word_lists(file, [column]))
             for column, encode in sides.items()

@@ -25,7 +25,7 @@ class ChatSettings(Section):
     k: int = Field(5, ge=1, le=50, description="Contexts retrieved for a query.")
     beam_width: int = Field(5, ge=1, le=20, description="Beams kept while generating.")
     block_words: list[Annotated[str, Field(min_length=1)]] = Field(
-        [], description="No reply holds any of these, whatever the letter case."
+        [], description="No reply holds any of these, in any script, width or case."
     )
     fallback: str = Field(
         "这个我还不太会接，换个说法试试？", min_length=1, description="Said when no reply fits."

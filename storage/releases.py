@@ -87,6 +87,12 @@ class Release:
     def description(self) -> dict:
         return read_json(self.files[DESCRIPTION].checked())
 
+    def blocked_since(self) -> list[str]:
+        """Its workspace's latest block list, so that a rollback brings no blocked word back."""
+        workspace = Workspace(self.path.parent.parent)
+        inside = self.path.parent == workspace.releases
+        return read_json_or(workspace.block_list, []) if inside else []
+
     @property
     def content(self) -> str:
         """The same for the same networks, pairs and settings, however the index was rounded."""
@@ -140,7 +146,7 @@ def report_path(workspace: Workspace, release_id: str, suffix: str = "html") -> 
 
 
 def origin_path(workspace: Workspace, release_id: str) -> Path:
-    """The corpus and preset that it was built from. Beside the release, which holds no path."""
+    """The sources and choices that it was built from. Beside the release, which holds no path."""
     return workspace.releases / f"{release_id}.origin.json"
 
 

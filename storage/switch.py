@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from .errors import DamagedError, UserError
-from .releases import Pointer, Release, open_release
-from .workspace import Workspace
+from .files import read_json_or, write_json
+from .releases import Pointer, Release, open_release, origin_path
+from .workspace import Sources, Workspace
 
 
 def rollback(workspace: Workspace) -> str:
@@ -19,6 +20,7 @@ def rollback(workspace: Workspace) -> str:
                 continue
             withdrawn = withdrawing(workspace, pointer, target)
             Pointer(release_id, pointer.earlier[:at], withdrawn).write(workspace)
+            restore_choices(workspace, release_id)
             return release_id
     raise UserError(
         "There is no earlier live release to go back to. "
@@ -32,6 +34,16 @@ def override(workspace: Workspace, release_id: str) -> None:
         target, pointer = open_release(workspace, release_id).verified(), Pointer.read(workspace)
         withdrawn = withdrawing(workspace, pointer, target, only_newer=True)
         replace(pointer.moved_to(release_id), withdrawn=withdrawn).write(workspace)
+        restore_choices(workspace, release_id)
+
+
+def restore_choices(workspace: Workspace, release_id: str) -> None:
+    """Or the next scheduled run would bring back the files and settings that were just left."""
+    origin = read_json_or(origin_path(workspace, release_id), {})
+    if "sources" in origin:
+        workspace.save_sources(Sources(**origin["sources"]))
+        blocking = [c for c in read_json_or(workspace.choices, []) if "chat.block_words=" in c]
+        write_json(workspace.choices, [*origin["choices"], *blocking])
 
 
 def withdrawing(

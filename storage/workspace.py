@@ -9,6 +9,8 @@ from pathlib import Path
 from .errors import UserError
 from .files import read_json_or, size_of, write_json
 
+MARKER = ".huiying"  # so that a corpus folder's reader can pass over a workspace inside it
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -49,6 +51,24 @@ class Workspace:
     @property
     def stages(self) -> Path:
         return self.root / "stages"
+
+    @property
+    def choices(self) -> Path:
+        """The `--preset` and `--set` that unattended runs repeat."""
+        return self.root / "choices.json"
+
+    @property
+    def block_list(self) -> Path:
+        return self.root / "block-words.json"
+
+    def create(self) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # `gc` must work on a full disk
+            (self.root / MARKER).touch()
+
+    def has_data(self, sources: Sources) -> bool:
+        """Without any, a run reads the sample."""
+        return bool(sources.corpus or sources.curated or self.crawled_shards())
 
     def stage(self, name: str) -> Path:
         return self.releases if name == "release" else self.stages / name
@@ -94,7 +114,7 @@ class Workspace:
         """
         from filelock import FileLock, Timeout
 
-        self.root.mkdir(parents=True, exist_ok=True)
+        self.create()
         note = self.root / "writer.txt"
         lock = FileLock(self.root / "writer.lock", timeout=1)  # `has_writer` holds it briefly
         while not lock.is_locked:

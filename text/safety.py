@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from .normalize import rewrite
+from .normalize import rewrite, simplify
 
 
 @cache
@@ -17,6 +18,16 @@ def word_list(name: str) -> re.Pattern[str]:
 @lru_cache(1)  # both lists are asked about one text in turn
 def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
+
+
+def holds_any(text: str, words: Sequence[str]) -> bool:
+    """Whether the text holds one of the words, in either script and any width or case."""
+    return bool(words) and any_of(tuple(words)).search(simplify(folded(text))) is not None
+
+
+@lru_cache(8)
+def any_of(words: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(simplify(folded(word))) for word in words))
 
 
 def is_abusive(text: str) -> bool:

@@ -79,6 +79,7 @@ class Considered(BaseModel, extra="allow"):
     context_similarity: float | None
     score: float
     signals: dict[str, float] = Field(description="What the score is made of.")
+    found_by: list[str] = Field(description="The searches of `default` that found it.")
     note: str
 
 

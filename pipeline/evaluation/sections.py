@@ -70,7 +70,8 @@ def more_scores(found: Found) -> Section:
 
     return Section(
         "By character, and speed",
-        "Length is in characters. Latency is for one query at a time, with nothing remembered.",
+        "Length is in characters. Latency is for one query at a time, with no network "
+        "result remembered.",
         [{"": r["label"]} | cells(r["metrics"], MORE) | latency(r) for r in repliers(found)],
     )
 

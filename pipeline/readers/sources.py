@@ -11,6 +11,7 @@ from typing import Any
 from ...settings.read import ReadSettings
 from ...storage.errors import UserError
 from ...storage.pairs import Pair
+from ...storage.workspace import MARKER
 from .document import Document, Tally, UnrecognisedError
 from .formats import BY_NAME, format_of
 from .lines import side_of
@@ -19,7 +20,7 @@ from .streams import is_url
 # What lies beside the data in a download, a project or a crawler's output.
 NOT_DATA = (
     *("readme*", "licen[cs]e*", "*.md", "*.toml", "*.py", "*.log", "~$*"),
-    *("dataset_info*.json", "users.csv", "*creators*"),
+    *("dataset_info*.json", "users.csv", "*creators*", "prefect.yaml"),
 )
 
 
@@ -87,7 +88,7 @@ def files_under(folder: Path) -> Iterator[Path]:
     for path in paths:
         if path.is_file():
             yield path
-        elif path.is_dir() and not (path.is_symlink() or (path / "stages" / "read").exists()):
+        elif path.is_dir() and not (path.is_symlink() or (path / MARKER).exists()):
             yield from files_under(path)
 
 

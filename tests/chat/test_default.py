@@ -38,7 +38,7 @@ def test_every_source_adds_candidates_and_the_best_allowed_one_wins(bot):
         assert found_by == {"siamese", "lexical", "semantic", "direct"}
         assert any(c.source == "generated" for c in reply.candidates)
         best = max((c for c in reply.candidates if not c.note), key=lambda c: c.score)
-        assert reply.source == "fallback" or reply.text == best.text
+        assert reply.text == best.text
         assert 0 < reply.confidence < 1
 
 
@@ -98,6 +98,13 @@ def test_no_system_offers_a_blocked_word(bot):
     assert offered(blocking) == set()
     reply = blocking.reply(QUERIES[0])
     assert (reply.text, reply.source) == ("换个话题吧", "fallback")
+
+
+def test_a_block_word_holds_in_either_script(bot):
+    def offered(bot):
+        return any("风" in candidate.text for candidate in bot.reply(QUERIES[0]).candidates)
+
+    assert offered(bot) and not offered(with_settings(bot, block_words=["風"]))
 
 
 def test_the_fallback_is_rare_on_ordinary_chat(bot):

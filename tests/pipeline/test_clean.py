@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from reading import read_stage, save, stored
 
-from huiying.pipeline.clean import clean, dropped_files
+from huiying.pipeline.clean import clean, clean_turn, dropped_files
 from huiying.pipeline.run import Result, Run
 from huiying.pipeline.segment import dictionary_file, segment
 from huiying.settings import load_settings
@@ -165,3 +165,7 @@ def test_an_unreadable_dictionary_is_refused(name):
     save("picture.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
     with pytest.raises(UserError, match=r"segment\.dictionary"):
         dictionary_file(load_settings([f"segment.dictionary={name}"]))
+
+
+def test_abuse_is_found_in_traditional_text_that_is_left_as_it_is():
+    assert clean_turn("你這個腦殘", frozenset(["traditional"])).fault == "abuse"

@@ -10,9 +10,11 @@ from huiying.app.cli import app
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
 from huiying.pipeline import forget as forgetting
+from huiying.pipeline.forget import telling_texts
 from huiying.pipeline.preview import preview, scratch_run
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
+from huiying.storage.forgotten import Forgotten
 from huiying.storage.releases import live_id, open_release, release_ids
 
 __all__ = ["gated"]
@@ -97,3 +99,22 @@ def test_a_forget_that_was_cut_short_is_finished_before_any_run(gated, monkeypat
         refresh(gated)
     forget(gated)
     assert files_holding(gated.root, SECRET[1]) == []
+
+
+def test_only_what_nobody_else_wrote_is_forgotten_with_its_author():
+    def row(thread, author, context, response):
+        return {
+            "thread_id": thread,
+            "author_hash": author,
+            "context": context,
+            "response": response,
+        }
+
+    own, common = "我家阳台的茉莉开了", "祝你天天都有好心情"
+    rows = [
+        row("1", "gone", "今天有什么好事", own),
+        row("1", "other", own, "一定很香"),
+        row("2", "gone", "明天考试", common),
+        row("3", "other", "我过生日", common),
+    ]
+    assert telling_texts(Forgotten().adding(authors=["gone"]), rows) == [own]

@@ -80,3 +80,9 @@ def test_the_pairs_are_hidden_even_where_they_are_training_rows(gated):
     replies = blind_bot(live, table).reply_many(asked)
     stored = {c.context for reply in replies for c in reply.candidates if c.row is not None}
     assert stored and stored.isdisjoint(asked)
+
+
+def test_a_candidate_is_not_scored_on_what_it_trained_on(gated, tmp_path, unreported):
+    valid = write_tsv(tmp_path / "valid.tsv", toy_pairs(2440)[2400:])
+    verdict = rerun(gated, overrides=[f"split.valid={valid}"])["promote"]
+    assert "Not compared: it trained on" in verdict.summary

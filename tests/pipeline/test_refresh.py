@@ -88,3 +88,20 @@ def test_a_rollback_during_a_run_stands(gated, monkeypatch):
 def test_a_refresh_needs_a_live_release(workspace):
     with pytest.raises(UserError, match=r"no live release.*huiying run"):
         refresh(workspace)
+
+
+def test_a_rollback_restores_the_sources_but_not_a_blocked_word(gated, tmp_path):
+    first, sources = live_id(gated), gated.saved_sources()
+    wrong = (str(write_tsv(tmp_path / "wrong.tsv", NEW)),)
+    refresh(gated, corpus=wrong, overrides=("chat.block_words=山顶",))
+    assert rollback(gated) == first
+    assert gated.saved_sources() == sources
+    candidates = Bot.load(gated.root).reply("后天想去青岛爬山").candidates
+    assert not any("山顶" in candidate.text for candidate in candidates)
+
+
+def test_an_experiment_does_not_change_what_is_served_next(gated, tmp_path):
+    before = gated.saved_sources(), gated.choices.read_text()
+    other = (str(write_tsv(tmp_path / "other.tsv", NEW)),)
+    rerun(gated, *other, experiment=True, until="split")
+    assert (gated.saved_sources(), gated.choices.read_text()) == before

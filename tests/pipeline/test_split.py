@@ -2,6 +2,7 @@ import pyarrow.parquet as pq
 import pytest
 from toy import build, toy_pairs, write_tsv
 
+from huiying.crawler import shards
 from huiying.storage.errors import UserError
 
 
@@ -55,3 +56,30 @@ def test_under_twenty_pairs_is_refused_and_the_last_corpus_stays(workspace, tmp_
     with pytest.raises(UserError, match="Only 19 pairs"):
         split_of(workspace, tmp_path / "bad.tsv", toy_pairs(19))
     assert workspace.saved_sources().corpus == (str(tmp_path / "good.tsv"),)
+
+
+def test_a_renamed_corpus_retrains_nothing(copied, tmp_path):
+    results = build(copied.root, (tmp_path / "corpus.tsv").rename("new.tsv"), until="ranker")
+    assert all(results[network].cached for network in ("retriever", "generator", "ranker"))
+
+
+def test_how_to_read_a_corpus_is_remembered_with_it(workspace, tmp_path):
+    split_of(workspace, tmp_path / "a.tsv", toy_pairs(50), overrides=["read.max_pairs=30"])
+    assert len(parts(build(workspace.root, until="split")["split"].output)) == 30
+    assert len(parts(split_of(workspace, tmp_path / "b.tsv", toy_pairs(50)))) == 50
+
+
+def test_a_corpus_folder_may_hold_the_workspace(workspace, tmp_path):
+    write_tsv(tmp_path / "a.tsv", toy_pairs(50))
+    assert len(parts(build(workspace.root, tmp_path, until="split")["split"].output)) == 50
+
+
+def test_a_damaged_crawled_shard_is_named(workspace):
+    rows = [{"context": context, "response": response} for context, response in toy_pairs(50)]
+    shards.write(workspace, "1.parquet", rows)
+    (path,) = workspace.crawled_shards()
+    content = bytearray(path.read_bytes())
+    content[100] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(UserError, match=r"1\.parquet are damaged"):
+        build(workspace.root, until="read")

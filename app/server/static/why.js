@@ -37,7 +37,7 @@ export function explanation(answer) {
 }
 
 function contextRows(stored) {
-  const found = stored.filter((c) => c.context);
+  const found = stored.filter((c) => c.context && c.found_by.join() !== "direct");
   found.sort((a, b) => (b.context_similarity ?? -1) - (a.context_similarity ?? -1));
   return found
     .filter((c, at) => at === found.findIndex((other) => other.context === c.context))
@@ -46,7 +46,8 @@ function contextRows(stored) {
 
 function candidateRow(candidate, won) {
   const signals = Object.entries(candidate.signals).map(([name, v]) => `${name} ${v?.toFixed(2)}`);
-  const details = [candidate.context && `↳ ${candidate.context}`, candidate.note, ...signals];
+  const context = candidate.context && `↳ ${candidate.context}`;
+  const details = [context, candidate.note, ...candidate.found_by, ...signals];
   return row(
     won ? "candidate winner" : "candidate",
     candidate.score,
