@@ -3,9 +3,11 @@
 python benchmarks/networks.py WORKSPACE
 """
 
+import math
 import random
 import sys
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,7 @@ from huiying.storage.workspace import Workspace
 from huiying.text.terms import hit_stop_words, terms
 
 K = 5
+UNITS = {"word": False, "term": True}
 Encode = Callable[[Sequence[Words]], np.ndarray]
 
 
@@ -65,18 +68,20 @@ def fitting_replies(bot: Bot, pairs: HeldOut, encode: Encode) -> str:
     return f"recall at 1 of 10 {recall:.1%}, gain of the top {K} contexts' replies {gain:.2f}"
 
 
-def found_again(bot: Bot, harsh: bool, count: int = 5000) -> float:
+def found_again(
+    bot: Bot, rounding: Callable[[float], int], only_terms: bool, count: int = 5000
+) -> float:
     """The share of stored contexts in their own top K, with one word in five dropped.
 
-    `harsh` drops only terms that the retriever reads, and at least one where there are two.
+    Rounding matters, as contexts are short. `only_terms` spares what the retriever never reads.
     """
     rng, parts, visible = random.Random(0), bot.parts, bot.view.visible
     known = np.flatnonzero(visible.contexts).tolist()
     ids = rng.sample(known, min(count, len(known)))
     (texts,) = parts.corpus.values(visible.row_of_context[ids].tolist(), "context_words")
-    if harsh:
+    if only_terms:
         texts = [terms(words, hit_stop_words()) for words in texts]
-    sizes = [max(round(len(words) / 5), harsh and len(words) > 1) for words in texts]
+    sizes = [rounding(len(words) / 5) for words in texts]
     gaps = [set(rng.sample(range(len(w)), size)) for w, size in zip(texts, sizes, strict=True)]
     shortened = [
         [word for at, word in enumerate(words) if at not in gap]
@@ -106,8 +111,9 @@ def main(workspace: str) -> None:
     }
     for name, encode in encoders.items():
         print(f"{name}: {fitting_replies(bot, pairs, encode)}")
-    for harsh, unit in ((False, "word"), (True, "term")):
-        print(f"retriever: {found_again(bot, harsh):.1%} found again with 1 {unit} in 5 dropped")
+    for (unit, only_terms), rounding in product(UNITS.items(), (math.floor, round)):
+        share = found_again(bot, rounding, only_terms)
+        print(f"retriever: {share:.1%} found with 1 {unit} in 5 dropped ({rounding.__name__})")
 
 
 if __name__ == "__main__":

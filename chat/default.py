@@ -9,15 +9,13 @@ import numpy as np
 
 from ..text.normalize import fingerprint
 from ..text.terms import characters, is_echo
+from .curated import covers
 from .query import MAX_QUERY
 from .signals import SIGNALS, signals
 from .turn import Candidate, Choice, Turn, View
 
 # A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
 LOOP = re.compile(r"(?!(.)\1\1)(?:(.{3,40})\2|(..)\3\3)|(.)\4{9}")
-# Where nothing else stored is as near, this share of `chat.curated_closeness` is enough.
-CURATED_ALONE = 2 / 3
-CURATED_LEAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class BestFit:
         for candidate in turn.candidates:
             candidate.note = objection(turn, candidate, said)
         allowed = [candidate for candidate in turn.candidates if not candidate.note]
-        if same := [candidate for candidate in allowed if is_asked(candidate)]:
+        if same := [candidate for candidate in allowed if candidate.is_asked]:
             return Choice(
                 pick(view, turn, same), "It is a stored reply to this very question.", 1.0
             )
@@ -58,25 +56,13 @@ class BestFit:
         return Choice(winner, why, confidence(calibration, winner))
 
 
-def is_asked(candidate: Candidate) -> bool:
-    return "same question" in candidate.found_by
-
-
-def closeness(candidate: Candidate) -> float:
-    return 1.0 if is_asked(candidate) else candidate.context_similarity or 0.0
-
-
 def curated_answer(view: View, turn: Turn, said: set[str]) -> Choice | None:
     """A curated answer may be said twice: a name must not change on being asked again."""
-    curated = [candidate for candidate in turn.candidates if candidate.source == "curated"]
+    curated = [c for c in turn.candidates if c.source == "curated" and covers(view, turn, c)]
     if not curated:
         return None
-    best = max(map(closeness, curated))
-    rival = max((closeness(c) for c in turn.candidates if c.source != "curated"), default=0)
-    bar = view.parts.settings.curated_closeness
-    if best < min(bar, max(CURATED_ALONE * bar, rival + CURATED_LEAD)):
-        return None
-    answers = [candidate for candidate in curated if closeness(candidate) == best]
+    best = max(candidate.closeness for candidate in curated)
+    answers = [candidate for candidate in curated if candidate.closeness == best]
     winner = pick(view, turn, [c for c in answers if fingerprint(c.text) not in said] or answers)
     return Choice(winner, f"It is curated, for a question with a closeness of {best:.2f}.", best)
 
@@ -87,7 +73,7 @@ def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
         return "curated for another question"
     if said and fingerprint(candidate.text) in said:
         return "said before"
-    if is_asked(candidate):
+    if candidate.is_asked:
         return ""
     if is_echo(turn.query, candidate.text):
         return "echoes the query"
@@ -106,6 +92,6 @@ def pick(view: View, turn: Turn, ranked: Sequence[Candidate]) -> Candidate:
 def confidence(calibration: dict, candidate: Candidate) -> float:
     """Without validation pairs there is no curve, and closeness stands in."""
     if calibration["curve"] is None:
-        return closeness(candidate)
+        return candidate.closeness
     slope, intercept = calibration["curve"]
     return float(1 + np.tanh((slope * candidate.score + intercept) / 2)) / 2

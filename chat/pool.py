@@ -9,7 +9,7 @@ from ..text.terms import character_grams
 from .corpus import Visible
 from .search import nearest
 from .sources import Generation, stored
-from .turn import Turn, View
+from .turn import SAME_QUESTION, Turn, View
 
 CURATED = 3  # curated questions looked at, by each measure
 
@@ -53,7 +53,7 @@ class Pool:
 
         questions = dict.fromkeys(items["curated"] + spelt_alike(curated, CURATED))
         rows_by_source = {
-            "same question": curated.rows_asking(turn.query) + ordinary.rows_asking(turn.query),
+            SAME_QUESTION: curated.rows_asking(turn.query) + ordinary.rows_asking(turn.query),
             "curated": [row for context in questions for row in curated.rows_of_context(context)],
             "lexical": ordinary.row_of_context[spelt_alike(ordinary, self.lexical)].tolist(),
             "semantic": ordinary.row_of_context[items["semantic"]].tolist(),

@@ -13,6 +13,7 @@ from .turn import Candidate, Turn, View
 
 SIGNALS = ("fit", "overlap", "agreement", "length", "closeness")
 PAIR_WORTH = 6  # a shared pair of words against a shared word: it is rarer, and says more
+FADE = 15  # per unit of fit below the pool's median
 
 
 def signals(
@@ -54,7 +55,15 @@ def turn_signals(
         close = closeness.get(reply.text, 0) ** 3  # it says little until questions are alike
         length = len(content_words(reply.words))
         rows.append((fit, overlap, agreement / max(1, len(voters)), length, close))
-    return np.array(rows).reshape(-1, len(SIGNALS))
+    table = np.array(rows).reshape(-1, len(SIGNALS))
+    # Agreement parts replies that fit. Without this fading it would lift any bland reply.
+    table[:, 2:4] *= np.exp(FADE * np.minimum(0, table[:, :1] - usual_fit(view, turn)))
+    return table
+
+
+def usual_fit(view: View, turn: Turn) -> float:
+    retrieved = [candidate for candidate in turn.candidates if candidate.source == "retrieved"]
+    return float(np.median(reply_vectors(view, retrieved) @ turn.vector)) if retrieved else 0.0
 
 
 @lru_cache(2**15)

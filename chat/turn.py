@@ -10,6 +10,8 @@ from .corpus import Visible
 from .parts import Parts
 from .tokens import Words
 
+SAME_QUESTION = "same question"
+
 
 @dataclass
 class Candidate:
@@ -23,6 +25,14 @@ class Candidate:
     note: str = ""  # why it was put forward or passed over
     words: Words = field(default=(), repr=False)
     row: int | None = field(default=None, repr=False)  # in the corpus, if it is stored
+
+    @property
+    def is_asked(self) -> bool:
+        return SAME_QUESTION in self.found_by
+
+    @property
+    def closeness(self) -> float:
+        return 1.0 if self.is_asked else self.context_similarity or 0.0
 
     def as_json(self) -> dict[str, Any]:
         return {name: v for name, v in vars(self).items() if name not in ("words", "row")}

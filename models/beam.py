@@ -18,7 +18,7 @@ class Hypothesis(NamedTuple):
 def beam_search(
     network: Generator, contexts: Tensor, width: int, max_tokens: int
 ) -> list[list[Hypothesis]]:
-    """Up to `width` finished replies for each context, best first."""
+    """Up to `width` finished replies for each context: best first, but any cut short last."""
     device = contexts.device
     state = network.start(contexts)
     finished: list[list[Hypothesis]] = [[] for _ in contexts]
@@ -55,4 +55,9 @@ def beam_search(
         if len(going) < len(active):
             state.per_input = [part[going] for part in state.per_input]
             active = [active[at] for at in going]
-    return [sorted(replies, reverse=True)[:width] for replies in finished]
+
+    def merit(reply: Hypothesis) -> tuple[bool, float]:
+        # A loop is very likely token by token, and ends only at the limit.
+        return len(reply.tokens) < max_tokens, reply.score
+
+    return [sorted(replies, key=merit, reverse=True)[:width] for replies in finished]

@@ -20,7 +20,7 @@ from .evaluation.scoring import HeldOut
 from .run import Progress
 
 MAX_PAIRS = 1000
-AGREEMENTS = (0.5, 0.75, 1, 1.5, 2)
+AGREEMENTS = (0.5, 0.75, 1, 1.25, 1.5, 2)
 WORD_PRICES = (0.06, 0.08, 0.1, 0.12, 0.15)  # the agreement that a word must bring to pay its way
 OVERLAP_SHARES = (1, 0.75)
 # Held-out queries are seldom close to a stored one, so this weight cannot be fitted on them.
@@ -68,12 +68,12 @@ class Trial:
 
 
 def fit(trial: Trial, fallback_share: float) -> dict[str, Any] | None:
-    answered = np.array([bool(pool) for pool, _ in trial.pools])
-    if not answered.any():
+    if not any(pool for pool, _ in trial.pools):
         return None
     weights, figures = fit_weights(trial)
     best = np.array([(table @ weights).max() for pool, table in trial.pools if pool])
-    slope, intercept = fit_curve(best, recalled(trial.line_ups @ weights)[answered])
+    scores = trial.line_ups @ weights
+    slope, intercept = fit_curve(scores, np.arange(scores.shape[1]) == 0)
     bar = expit(slope * np.quantile(best, fallback_share) + intercept) if fallback_share else 0
     return {
         "weights": dict(zip(SIGNALS, weights.tolist(), strict=True)),
@@ -108,13 +108,13 @@ def fit_weights(trial: Trial) -> tuple[np.ndarray, dict[str, float]]:
     return max(sound, key=lambda each: each[1]["bleu_2"] + each[1]["gain"])
 
 
-def fit_curve(scores: np.ndarray, hits: np.ndarray) -> tuple[float, float]:
-    """A rising logistic curve from the best score to the chance of knowing the real reply."""
+def fit_curve(scores: np.ndarray, real: np.ndarray) -> tuple[float, float]:
+    """A rising logistic curve from a score to the chance that its reply is the real one."""
     centre = scores.mean()
 
     def surprise(line: np.ndarray) -> float:
         logits = line[0] * (scores - centre) + line[1]
-        return np.logaddexp(0, np.where(hits, -logits, logits)).sum() + 0.1 * line @ line
+        return np.logaddexp(0, np.where(real, -logits, logits)).sum() + 0.1 * line @ line
 
     slope, middle = minimize(surprise, [0.1, 0], bounds=[(0.01, None), (None, None)]).x
     return float(slope), float(middle - slope * centre)

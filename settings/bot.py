@@ -34,7 +34,7 @@ class ChatSettings(Section):
         0.01, ge=0, le=0.5, description="Share of validation queries that get the fallback line."
     )
     curated_closeness: float = Field(
-        0.6, gt=0, le=1, description="How close to a curated question a query must be to get it."
+        0.55, gt=0, le=1, description="How close to a curated question a query must be to get it."
     )
     variety: float = Field(
         0, ge=0, description="Pick at random among replies that score this near the best; try 1."

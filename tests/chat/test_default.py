@@ -124,7 +124,7 @@ def test_curated_answers_win_on_their_questions_and_nowhere_else(copied, tmp_pat
     for question, answer in CURATED:
         assert bot.reply(question).text == bot.reply(f"请问{question}呀？").text == answer
     assert bot.reply("你叫什么名字", ["你叫什么名字", "我叫小回。"]).text == "我叫小回。"
-    others = QUERIES + [context for context, _ in toy_pairs(50)]
+    others = ["他叫什么名字", *QUERIES] + [context for context, _ in toy_pairs(50)]
     assert "curated" not in {reply.source for reply in bot.reply_many(others)}
 
 

@@ -43,7 +43,7 @@ def test_a_beam_wide_enough_finds_what_brute_force_does(network):
     for context, beam in zip(CONTEXTS, beam_search(network, CONTEXTS, 60, 3), strict=True):
         scores = {tuple(reply): mean_log_probability(network, context, reply) for reply in every}
         assert {tuple(found.tokens): found.score for found in beam} == pytest.approx(scores, 1e-4)
-        assert tuple(beam[0].tokens) == max(scores, key=scores.get)
+        assert tuple(beam[0].tokens) == max((r for r in scores if len(r) < 3), key=scores.get)
 
 
 def test_a_context_gets_the_same_replies_alone_as_in_a_batch(network):
