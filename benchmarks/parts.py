@@ -42,7 +42,7 @@ def main(workspace: str) -> None:
 
     show("Without", METRICS)
     show("nothing", [f"{base.values()[metric]:.3f}" for metric in METRICS])
-    for left_out in (["fit"], ["overlap"], ["agreement", "length"], ["closeness"]):
+    for left_out in (["fit"], ["overlap"], ["agreement", "length"], ["question"], ["closeness"]):
         row(f"signal {' and '.join(left_out)}", whole, weights * ~np.isin(SIGNALS, left_out))
     for source in vars(Pool()):
         row(f"source {source}", trial(replace(Pool(), **{source: 0})), weights)

@@ -11,7 +11,7 @@ from ..text.normalize import fingerprint
 from ..text.terms import characters, is_echo
 from .curated import covers
 from .query import MAX_QUERY
-from .signals import SIGNALS, signals
+from .signals import SIGNALS, merit, signals
 from .turn import Candidate, Choice, Turn, View
 
 # A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
@@ -23,7 +23,7 @@ class BestFit:
     def score(
         self, view: View, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
     ) -> None:
-        weights = np.array([view.parts.calibration["weights"][name] for name in SIGNALS])
+        weights = in_order(view.parts.calibration["weights"])
         for row, table in zip(replies, signals(view, turns, replies), strict=True):
             scores = (table @ weights).tolist()
             for reply, values, score in zip(row, table.round(4).tolist(), scores, strict=True):
@@ -94,4 +94,9 @@ def confidence(calibration: dict, candidate: Candidate) -> float:
     if calibration["curve"] is None:
         return candidate.closeness
     slope, intercept = calibration["curve"]
-    return float(1 + np.tanh((slope * candidate.score + intercept) / 2)) / 2
+    table, weights = (in_order(named) for named in (candidate.signals, calibration["weights"]))
+    return float(1 + np.tanh((slope * merit(table, weights) + intercept) / 2)) / 2
+
+
+def in_order(named: dict[str, float]) -> np.ndarray:
+    return np.array([named[name] for name in SIGNALS])

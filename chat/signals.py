@@ -1,5 +1,6 @@
 """The signals that `default` scores a reply by. `calibrate` fits their weights."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,8 +12,9 @@ from ..text.terms import character_grams, content_words
 from ..text.tfidf import cosine
 from .turn import Candidate, Turn, View
 
-SIGNALS = ("fit", "overlap", "agreement", "length", "closeness")
+SIGNALS = ("fit", "overlap", "agreement", "length", "question", "closeness")
 PAIR_WORTH = 6  # a shared pair of words against a shared word: it is rarer, and says more
+QUESTION = re.compile("[?？吗]")
 FADE = 15  # per unit of fit below the pool's median
 
 
@@ -45,19 +47,22 @@ def turn_signals(
     votes = Counter(gram for held in voters.values() for gram in held)
     closeness: dict[str, float] = {}
     for found in turn.candidates:
-        closeness[found.text] = max(closeness.get(found.text, 0), found.context_similarity or 0)
+        if found.row is not None:
+            closeness[found.text] = max(closeness.get(found.text, 0), found.closeness)
+    # A reply that answers no stored context neither gains nor loses by it.
+    neutral = float(np.median(list(closeness.values()) or [0]))
     rows = []
     for reply, fit in zip(replies, (vectors @ turn.vector).tolist(), strict=True):
         own = reply.text in voters  # no reply votes for itself
         held = grams(tuple(reply.words))
         agreement = sum(worth * (votes[gram] - own) for gram, worth in held.items())
         overlap = cosine(query, tfidf.vector(character_grams(reply.words)))
-        close = closeness.get(reply.text, 0) ** 3  # it says little until questions are alike
+        question, close = bool(QUESTION.search(reply.text)), closeness.get(reply.text, neutral)
         length = len(content_words(reply.words))
-        rows.append((fit, overlap, agreement / max(1, len(voters)), length, close))
+        rows.append((fit, overlap, agreement / max(1, len(voters)), length, question, close))
     table = np.array(rows).reshape(-1, len(SIGNALS))
-    # Agreement parts replies that fit. Without this fading it would lift any bland reply.
-    table[:, 2:4] *= np.exp(FADE * np.minimum(0, table[:, :1] - usual_fit(view, turn)))
+    # These three part replies that fit. Without fading, agreement would lift any bland reply.
+    table[:, 2:5] *= np.exp(FADE * np.minimum(0, table[:, :1] - usual_fit(view, turn)))
     return table
 
 
@@ -71,3 +76,8 @@ def grams(words: tuple[str, ...]) -> dict[str | tuple[str, str], int]:
     """A reply's words and pairs of words, each with its worth."""
     content = content_words(words)
     return {**dict.fromkeys(content, 1), **dict.fromkeys(pairwise(content), PAIR_WORTH)}
+
+
+def merit(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The part of a score that compares across queries, and that confidence rests on."""
+    return table @ (weights * np.isin(SIGNALS, ["fit", "closeness"]))

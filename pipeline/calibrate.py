@@ -11,9 +11,16 @@ from .release import describe, release_files
 from .run import Progress, Result, Run
 
 MIN_PAIRS = 30
-# With nothing held out the ranker has only learnt its few pairs by heart, so like questions lead.
+# With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
 UNFITTED: dict[str, Any] = {
-    "weights": {"fit": 0.2, "overlap": 0, "agreement": 0, "length": 0, "closeness": 20},
+    "weights": {
+        "fit": 1,
+        "overlap": 0,
+        "agreement": 0,
+        "length": 0,
+        "question": 0,
+        "closeness": 20,
+    },
     "curve": None,
     "threshold": 0.2,
     "pairs": 0,

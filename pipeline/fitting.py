@@ -11,7 +11,7 @@ from scipy.special import expit, log_softmax
 
 from ..chat.bot import Bot
 from ..chat.default import objection
-from ..chat.signals import SIGNALS, signals
+from ..chat.signals import SIGNALS, merit, signals
 from ..chat.systems import SYSTEMS, System
 from ..chat.turn import Candidate
 from .evaluation.metrics import Statistics, statistics
@@ -21,10 +21,11 @@ from .run import Progress
 
 MAX_PAIRS = 1000
 AGREEMENTS = (0.5, 0.75, 1, 1.25, 1.5, 2)
-WORD_PRICES = (0.06, 0.08, 0.1, 0.12, 0.15)  # the agreement that a word must bring to pay its way
+WORD_PRICES = (0.06, 0.08, 0.1, 0.12)  # the agreement that a word must bring to pay its way
 OVERLAP_SHARES = (1, 0.75)
-# Held-out queries are seldom close to a stored one, so this weight cannot be fitted on them.
-CLOSENESS = 8
+# Line-ups cannot show these two weights. They come from a regression on model-labelled ratings of
+# 2,524 replies to 600 validation queries, in the units of a `fit` weight of about 15.
+CLOSENESS, QUESTION = 7, -1.5
 # Agreement buys BLEU with blandness, so it may cost only this much.
 DIVERSITY_KEPT = 0.82  # of the real replies' Distinct-2
 RECALL_LOST = 0.005
@@ -71,8 +72,8 @@ def fit(trial: Trial, fallback_share: float) -> dict[str, Any] | None:
     if not any(pool for pool, _ in trial.pools):
         return None
     weights, figures = fit_weights(trial)
-    best = np.array([(table @ weights).max() for pool, table in trial.pools if pool])
-    scores = trial.line_ups @ weights
+    winners = np.array([table[(table @ weights).argmax()] for pool, table in trial.pools if pool])
+    best, scores = merit(winners, weights), merit(trial.line_ups, weights)
     slope, intercept = fit_curve(scores, np.arange(scores.shape[1]) == 0)
     bar = expit(slope * np.quantile(best, fallback_share) + intercept) if fallback_share else 0
     return {
@@ -92,8 +93,8 @@ def fit_weights(trial: Trial) -> tuple[np.ndarray, dict[str, float]]:
         return -log_softmax(evidence @ weights, axis=1)[:, 0].sum() + 0.01 * weights @ weights
 
     fit, overlap = minimize(surprise, [10, 10], bounds=[(0, None)] * 2).x
-    choices = [np.array([fit, overlap, 0, 0, CLOSENESS])] + [
-        np.array([fit, overlap * share, agreement, -agreement * price, CLOSENESS])
+    choices = [np.array([fit, overlap, 0, 0, QUESTION, CLOSENESS])] + [
+        np.array([fit, overlap * share, agreement, -agreement * price, QUESTION, CLOSENESS])
         for share, agreement, price in product(OVERLAP_SHARES, AGREEMENTS, WORD_PRICES)
     ]
     tried = [(weights, trial.scored(weights).values()) for weights in choices]

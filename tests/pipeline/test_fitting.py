@@ -15,7 +15,7 @@ def test_the_confidence_curve_recovers_known_odds():
 
 def test_only_a_signal_that_tells_the_real_reply_gets_weight():
     rng = np.random.default_rng(0)
-    line_ups = rng.normal(0, 0.1, (300, 10, 5)) * [1, 1, 0, 0, 0]
+    line_ups = rng.normal(0, 0.1, (300, 10, 6)) * [1, 1, 0, 0, 0, 0]
     line_ups[:, 0, 0] += 0.2  # the best weight for it is 0.2 / 0.1² = 20
     texts = [f"第{number}个回复" for number in range(300)]
     pools = [([Candidate(t, "retrieved")], ten[:1]) for t, ten in zip(texts, line_ups, strict=True)]
@@ -25,5 +25,5 @@ def test_only_a_signal_that_tells_the_real_reply_gets_weight():
     weights = fitted["weights"]
     assert weights["fit"] == pytest.approx(20, rel=0.15) and weights["overlap"] < 2
     slope, intercept = fitted["curve"]
-    confidences = expit(slope * line_ups[:, 0] @ list(weights.values()) + intercept)
+    confidences = expit(slope * line_ups[:, 0, 0] * weights["fit"] + intercept)
     assert (confidences < fitted["threshold"]).sum() == 30
