@@ -5,8 +5,11 @@ import re
 from ..text.terms import hit_stop_words, terms
 from .turn import Candidate, Turn, View
 
-SUBJECT = re.compile("[我你他这]")
-SAME_SUBJECT = str.maketrans("咱您她它那", "我你他他这")
+# Small words that every measure of closeness underrates, each group by what its members mean.
+SUBJECTS = re.compile("([我咱])|([你您])|([他她它])|([这那])")
+QUESTION_WORDS = re.compile(
+    "(为什么|为啥|为何)|(怎么|怎样|如何|咋)|(哪里|哪儿)|(什么时候|啥时候|哪天)"
+)
 # Beside ordinary chat, a query with other terms than the question must mean this nearly the same.
 SAME_MEANING = 0.88
 # With only curated answers to give, this share of `chat.curated_closeness` is enough.
@@ -17,7 +20,7 @@ def covers(view: View, turn: Turn, candidate: Candidate) -> bool:
     if candidate.is_asked:
         return True
     parts, bar = view.parts, view.parts.settings.curated_closeness
-    if candidate.closeness < ALONE * bar or changes_subject(turn.query, candidate.context):
+    if candidate.closeness < ALONE * bar or asks_otherwise(turn.query, candidate.context):
         return False
     if not view.visible.ordinary.rows.any():
         return True
@@ -30,7 +33,10 @@ def covers(view: View, turn: Turn, candidate: Candidate) -> bool:
     return candidate.closeness >= bar and (asked == stored or meaning >= SAME_MEANING)
 
 
-def changes_subject(query: str, question: str) -> bool:
-    """他叫什么名字 is no way of asking 你叫什么名字, though every measure puts them close."""
-    asked, stored = (set(SUBJECT.findall(t.translate(SAME_SUBJECT))) for t in (query, question))
-    return bool(asked - stored and stored - asked)
+def asks_otherwise(query: str, question: str) -> bool:
+    """他叫什么 is no way of asking 你叫什么, nor 为什么退货 of asking 怎么退货."""
+    for pattern in (SUBJECTS, QUESTION_WORDS):
+        asked, stored = ({m.lastindex for m in pattern.finditer(t)} for t in (query, question))
+        if asked - stored and stored - asked:
+            return True
+    return False

@@ -4,6 +4,7 @@ import pytest
 from toy import build, toy_pairs
 
 from huiying.chat import Bot
+from huiying.chat.curated import asks_otherwise
 from huiying.chat.default import LOOP
 from huiying.text.terms import is_echo
 
@@ -110,6 +111,20 @@ def test_a_block_word_holds_in_either_script(bot):
 def test_the_fallback_is_rare_on_ordinary_chat(bot):
     unseen = [context for context, _ in toy_pairs(2600)[2400:]]
     assert sum(reply.source == "fallback" for reply in bot.reply_many(unseen)) < 20
+
+
+@pytest.mark.parametrize(
+    ("query", "question", "otherwise"),
+    [
+        ("为什么退货", "怎么退货", True),
+        ("为啥退货", "为什么要退货", False),
+        ("如何退货", "怎么退货", False),
+        ("她叫什么", "你叫什么", True),
+        ("能告诉我您的名字吗", "你叫什么名字", False),
+    ],
+)
+def test_a_paraphrase_keeps_its_subject_and_its_question_word(query, question, otherwise):
+    assert asks_otherwise(query, question) is otherwise
 
 
 def write_curated(path, pairs):
