@@ -1,6 +1,7 @@
 """The `huiying` command. Commands import lazily, so that `--help` and `status` start at once."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -31,6 +32,9 @@ app.command("experiment", help="Train the baselines too, and compare all systems
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A pipe or file gets UTF-8 whatever the locale. A terminal keeps its own encoding.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         app()
     except (UserError, OSError) as error:

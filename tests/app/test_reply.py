@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -34,6 +36,13 @@ def test_a_file_gets_a_reply_for_each_query(huiying, trained, tmp_path):
     (tmp_path / "queries.txt").write_bytes("\r\n\r\n".join(questions).encode("gb18030"))
     code, out, _ = huiying("reply", "--file", "queries.txt", "--workspace", trained.root)
     assert (code, tuple(out.splitlines())) == (0, answers)
+
+
+def test_piped_replies_are_utf_8_whatever_the_locale(trained):
+    question, answer = toy_pairs(1)[0]
+    command = [sys.executable, "-c", "from huiying.app.cli import main; main()", "reply", question]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii", "HUIYING_WORKSPACE": str(trained.root)}
+    assert subprocess.check_output(command, env=environment).decode().strip() == answer
 
 
 @pytest.mark.parametrize(
