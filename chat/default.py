@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +50,7 @@ class BestFit:
         if sure < bar:
             why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
             return Choice(fallback, why, sure)
-        winner = pick(view, turn, [c for c in allowed if confidence(calibration, c) >= bar])
+        winner = pick(view, turn, (c for c in allowed if confidence(calibration, c) >= bar))
         place = "the best" if winner is allowed[0] else "near the best"
         why = f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates."
         return Choice(winner, why, confidence(calibration, winner))
@@ -80,12 +80,14 @@ def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
     return "loops" if LOOP.search(characters(candidate.text)) else ""
 
 
-def pick(view: View, turn: Turn, ranked: Sequence[Candidate]) -> Candidate:
+def pick(view: View, turn: Turn, ranked: Iterable[Candidate]) -> Candidate:
     """The best or, with variety, one near it. The same conversation gets the same pick."""
     settings = view.parts.settings
+    rest = iter(ranked)
+    best = next(rest)
     if not settings.variety:
-        return ranked[0]
-    near = [c for c in ranked if c.score >= ranked[0].score - settings.variety]
+        return best
+    near = [best, *(c for c in rest if c.score >= best.score - settings.variety)]
     return random.Random(ascii((settings.seed, turn.query, list(turn.history)))).choice(near)
 
 
