@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 from ..storage.errors import UserError
 from .bot import ChatSettings, SplitSettings
 from .clean import CleanSettings, DedupeSettings, SegmentSettings
+from .cluster import ClusterSettings
 from .crawl import CrawlSettings
 from .networks import (
     GeneratorSettings,
@@ -45,6 +46,7 @@ class Settings(Section):
     ranker: RankerSettings
     chat: ChatSettings
     operations: OperationsSettings
+    cluster: ClusterSettings
 
 
 SECTIONS: dict[str, Any] = {
