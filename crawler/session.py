@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Launch = Callable[..., Awaitable[None]]  # runs a spider class with arguments, and raises its error
 
+SHOWN_GAPS = 5
+
 
 @dataclass
 class Target:
@@ -28,6 +30,7 @@ class Target:
     ended: str = "not reached"
     pairs: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
+    gaps: list[str] = field(default_factory=list)  # what could not be listed, with the remedy
 
     @property
     def name(self) -> str:
@@ -71,8 +74,8 @@ class Session:
             self.say(f"{client.pairs} pairs from {client.requests} requests; {self.current}")
 
     async def run(self, targets: list[Target], launch: Launch) -> dict[str, Any]:
-        """Crawl, and report. The report has a `failure` if the crawl was blocked or cut short."""
-        failure = ""
+        """Crawl, and report. The report has a `failure` if the site kept any listing back."""
+        stop = ""
         # Longest unvisited first, so that a daily budget comes round to every target.
         queue = sorted(targets, key=lambda target: self.frontier.started(self.key(target)))
         for done, target in enumerate(queue):
@@ -87,12 +90,14 @@ class Session:
             except CrawlError as error:
                 if error.reaction is not Reaction.SKIP:
                     target.ended = "blocked"
-                    failure = f"The crawl stopped at {target.name}. {error}"
+                    stop = f"The crawl stopped at {target.name}. {error}"
                     break
                 target.ended = f"refused: {error}"
-                failure = f"Weibo refuses to list {target.name} ({error}). Mend or remove it."
+                target.gaps.append(f"Weibo refuses to list it ({error}). Mend or remove it.")
+        gaps = [f"Incomplete: {t.name}. {gap}" for t in targets for gap in dict.fromkeys(t.gaps)]
+        more = [f"And {len(gaps) - SHOWN_GAPS:,} more."] if len(gaps) > SHOWN_GAPS else []
         return {
-            "failure": failure,
+            "failure": "\n".join(filter(None, [stop, *gaps[:SHOWN_GAPS], *more])),
             "requests": self.client.requests,
             "targets": [
                 {"target": t.name, "ended": t.ended, "pairs": t.pairs, "skipped": dict(t.skipped)}

@@ -43,11 +43,12 @@ def write(workspace: Workspace, name: str, rows: Sequence[Row]) -> None:
         pairs = [{**row, "source": "weibo", "history": []} for row in rows]
         replace(path, pa.Table.from_pylist(pairs, pa.schema([*PAIR_SCHEMA, *extra])))
     # The new name must survive a power cut before the only other copy of the rows is deleted.
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    if os.name == "posix":  # Windows cannot open a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def posts_in(path: Path) -> list[str]:

@@ -17,7 +17,7 @@ NO_TARGETS = "Nothing to crawl: set crawl.users, crawl.keywords, crawl.posts or 
 
 
 class CrawlStoppedError(UserError):
-    """A crawl was blocked or cut short. `result` says how far each target got."""
+    """A crawl was blocked or incomplete. `result` says how far each target got."""
 
     def __init__(self, message: str, result: Result | None = None) -> None:
         super().__init__(message)

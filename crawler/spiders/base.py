@@ -56,6 +56,14 @@ class WeiboSpider(SequentialSpider):
                 await self.collect(post_id, failed_before=state == "failed")
         self.target.ended = ended
 
+    def nothing_visible(self) -> str:
+        """With no page that had posts, throttling cannot be told from an empty target."""
+        self.target.gaps.append(
+            "It shows no post. The site may be throttling, so look in a browser: "
+            "wait some hours, or else mend or remove the target."
+        )
+        return "nothing visible"
+
     def queue(self, ids: Iterable[str]) -> None:
         pages = self.options.comment_pages
         self.frontier.advance(self.key, self.place, ids, self.session.began, pages)

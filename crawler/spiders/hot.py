@@ -17,7 +17,7 @@ class HotSpider(WeiboSpider):
             ids = {post.id for post in page.items}
             stale = stale + 1 if ids <= seen else 0
             if stale == STALE_PAGES:
-                return "the feed brought nothing new" if seen else "nothing visible"
+                return "the feed brought nothing new" if ids else self.nothing_visible()
             seen |= ids
             cursor = page.cursor
             await self.take(page.items)

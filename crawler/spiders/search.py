@@ -15,7 +15,8 @@ class SearchSpider(WeiboSpider):
     """A keyword or topic, in windows of time that are halved until they fit the site's pages.
 
     The place holds `covered`, as for a user, and an unfinished pass: `windows`, a stack of
-    [start, end, page reached, last page], with the `newest` time and the `gaps` met so far.
+    [start, end, page reached, last page], with the `newest` time met so far. `doubted` holds the
+    windows that had an empty page, which the next crawl reads once more.
     """
 
     name = "search"
@@ -24,7 +25,13 @@ class SearchSpider(WeiboSpider):
     async def list_posts(self) -> str:
         if self.place.get("found"):
             self.note_results()
-        gaps = await self.read_windows() if "windows" in self.place else []
+        doubted = self.place.setdefault("doubted", [])
+        earlier = len(doubted)
+        if "windows" in self.place:
+            await self.read_windows()
+        for _ in range(earlier):
+            await self.read_again(doubted[0])
+            del doubted[0]
         covered = self.place.get("covered", 0)
         waiting = self.frontier.relist_from(self.key, self.recent, PER_PAGE)
         # An hour further back, for posts that the site indexes late.
@@ -32,27 +39,35 @@ class SearchSpider(WeiboSpider):
         end = int(min(self.session.end, max(time.time(), covered) + HOUR))
         hours = [start // HOUR * HOUR, end // HOUR * HOUR]
         windows = [[*hours, 1, 1]] if hours[0] < hours[1] else []
-        self.place.update(windows=windows, newest=covered, gaps=[])
-        gaps = list(dict.fromkeys(gaps + await self.read_windows()))
-        if gaps:
-            more = f"; and {len(gaps) - 5} more" if len(gaps) > 5 else ""
-            return f"read with gaps: {'; '.join(gaps[:5])}{more}"
-        return "end of the results" if self.found else "nothing visible"
+        self.place.update(windows=windows, newest=covered)
+        await self.read_windows()
+        if self.found:
+            return "read with gaps" if self.target.gaps else "end of the results"
+        undated = await self.listing(self.urls.search(self.target.value, 1), parse.search)
+        return "no post in these dates" if undated.items else self.nothing_visible()
 
-    async def read_windows(self) -> list[str]:
+    async def read_again(self, window: list[int]) -> None:
+        """From its empty page on, since newer posts push the missed ones further back."""
+        start, end, number, last = window
+        self.note_results()
+        while number <= min(last, LAST_PAGE):
+            page = await self.page(start, end, number)
+            self.queue(page.items)
+            await self.drain({})
+            window[2:] = number, last = number + 1, max(last, page.last_page)
+
+    async def read_windows(self) -> None:
         while self.place["windows"]:
             await self.read_window(self.place["windows"][-1])
-        gaps = self.place.pop("gaps")
         self.place["covered"] = self.place.pop("newest")
         del self.place["windows"]
         self.place["found"] = False
         self.queue([])
-        return gaps
 
     async def read_window(self, window: list[int]) -> None:
         """Read the window on top of the stack, or put smaller ones in its place."""
         start, end, number, _ = window
-        windows, gaps = self.place["windows"], self.place["gaps"]
+        windows, doubted, gaps = self.place["windows"], self.place["doubted"], self.target.gaps
         while number <= min(window[3], LAST_PAGE):
             page = await self.page(start, end, number)
             window[2:] = number, max(window[3], page.last_page)
@@ -62,11 +77,19 @@ class SearchSpider(WeiboSpider):
                 self.queue([])
                 return
             if not page.items and window[3] > 1:
-                gaps.append(f"page {number} from {hour_name(start)}:00 stayed empty")
+                gaps.append(
+                    f"Page {number} from {hour_name(start)}:00 stayed empty. "
+                    "The next crawl asks again."
+                )
+                if not any(other[:2] == window[:2] for other in doubted):
+                    doubted.append(list(window))
             await self.take_cards(page, start, end)
             number += 1
         if window[3] >= CROWDED and end - start <= HOUR:
-            gaps.append(f"{hour_name(start)}:00 fills or overflows the pages that the site shows")
+            gaps.append(
+                f"{hour_name(start)}:00 fills or overflows the pages that the site shows. "
+                "Narrower keywords reach the rest."
+            )
         windows.pop()
         self.queue([])
 

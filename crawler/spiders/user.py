@@ -50,12 +50,14 @@ class UserSpider(WeiboSpider):
             seen |= ids
             cursor, limited = page.cursor, limited or page.limited
         if number == 1:
+            ended = "the author shows no older posts" if page.limited else self.nothing_visible()
             # A walk that has moved `covered` must reach its end, or the posts below it are lost.
-            return "nothing visible" if "listed" in walk else self.finish(walk, "nothing visible")
+            return ended if "listed" in walk else self.finish(walk, ended)
         if cursor and walk.get("doubted", 0) < number:
             walk["doubted"] = number
             self.queue([])
-            return f"page {number} was promised but had nothing new; the next crawl asks again"
+            self.target.gaps.append(f"Page {number} had nothing new. The next crawl asks again.")
+            return f"page {number} was promised but had nothing new"
         ended = "end of the posts that the author shows" if limited else "end of the timeline"
         return self.finish(walk, ended)
 

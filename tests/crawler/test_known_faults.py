@@ -120,7 +120,7 @@ def test_emoji_are_kept(site, workspace):
 
 def test_one_empty_page_does_not_end_a_search(site, workspace):
     site.fail("page=2", Answer(body=NO_RESULT))
-    assert "page 2" in quick_crawl(site, workspace, WORD)["targets"][0]["ended"]
+    assert "Page 2" in quick_crawl(site, workspace, WORD)["failure"]
     assert stored(workspace) == expected(site.threads[:25] + site.threads[35:])
 
 
@@ -139,7 +139,7 @@ def test_a_search_is_split_past_fifty_pages_and_reports_an_overflow(site, worksp
         thread.comments = []
     site.threads = crowd + threads_from([("天气", "好")] * 5, first=-20)
     report = quick_crawl(site, workspace, WORD, "crawl.since=2025-02-28", "crawl.until=2025-03-01")
-    assert "2025-03-01-0:00 fills or overflows" in report["targets"][0]["ended"]
+    assert "2025-03-01-0:00 fills or overflows" in report["failure"]
     assert stored(workspace) == expected(site.threads[520:])
     assert max(int(seen.query["page"]) for seen in site.requests("weibo")) == 50
 

@@ -9,6 +9,7 @@ from huiying.crawler.spiders import search
 USER = "crawl.users=1000000001"
 WORD = "crawl.keywords=天气"
 EMPTY_LIST = Answer(body={"ok": 1, "data": {"list": []}})
+EMPTY_SEARCH = Answer(body=NO_RESULT)
 
 
 def weather(count, **options):
@@ -126,7 +127,7 @@ def test_with_no_long_text_only_a_whole_post_is_kept(site, workspace, length, pa
 
 @pytest.mark.parametrize(
     ("target", "part", "empty"),
-    [(USER, "mymblog", EMPTY_LIST), (WORD, "/weibo?", Answer(body=NO_RESULT))],
+    [(USER, "mymblog", EMPTY_LIST), (WORD, "/weibo?", EMPTY_SEARCH)],
 )
 def test_throttling_is_not_taken_for_the_end(site, workspace, target, part, empty):
     site.fail(part, empty, after=2)
@@ -137,19 +138,52 @@ def test_throttling_is_not_taken_for_the_end(site, workspace, target, part, empt
     assert stored(workspace) == expected(site.threads)
 
 
-def test_a_promised_page_that_stays_empty_is_asked_for_next_time(site, workspace):
-    site.fail("page=2", EMPTY_LIST)
-    assert "page 2 was promised" in ended(quick_crawl(site, workspace, USER))
+@pytest.mark.parametrize(("target", "empty"), [(USER, EMPTY_LIST), (WORD, EMPTY_SEARCH)])
+def test_a_page_that_stays_empty_fails_and_is_asked_for_next_time(site, workspace, target, empty):
+    site.fail("page=2", empty)
+    assert "Page 2" in quick_crawl(site, workspace, target)["failure"]
     site.faults.clear()
-    quick_crawl(site, workspace, USER)
+    site.threads += weather(15, first=45)
+    assert ended(quick_crawl(site, workspace, target))
     assert stored(workspace) == expected(site.threads)
 
 
-def test_an_empty_first_page_is_not_a_finished_user(site, workspace):
-    site.fail("mymblog", EMPTY_LIST, times=2)
-    assert ended(quick_crawl(site, workspace, USER)) == "nothing visible"
-    assert ended(quick_crawl(site, workspace, USER)) == "end of the timeline"
+@pytest.mark.parametrize(("target", "empty"), [(USER, EMPTY_LIST), (WORD, EMPTY_SEARCH)])
+def test_a_page_that_is_empty_for_good_fails_only_one_crawl(site, workspace, target, empty):
+    site.fail("page=2", empty)
+    failures = [bool(quick_crawl(site, workspace, target)["failure"]) for _ in range(3)]
+    assert failures == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("target", "part", "empty"),
+    [
+        (USER, "mymblog", EMPTY_LIST),
+        (WORD, "/weibo?", EMPTY_SEARCH),
+        ("crawl.hot=true", "hottimeline", Answer(body={"ok": 1, "statuses": []})),
+    ],
+)
+def test_throttling_from_the_first_request_fails_the_crawl(site, workspace, target, part, empty):
+    site.fail(part, empty)
+    assert "shows no post" in quick_crawl(site, workspace, target)["failure"]
+    site.faults.clear()
+    assert ended(quick_crawl(site, workspace, target))
     assert stored(workspace) == expected(site.threads)
+
+
+def test_a_target_that_is_known_to_be_quiet_is_no_failure(site, workspace):
+    report = quick_crawl(site, workspace, WORD, "crawl.since=2025-06-01")
+    assert ended(report) == "no post in these dates"
+    notice = {"list": [], "bottom_tips_visible": True, "bottom_tips_text": "仅展示半年内的微博"}
+    site.fail("mymblog", Answer(body={"ok": 1, "data": notice}))
+    assert ended(quick_crawl(site, workspace, USER)) == "the author shows no older posts"
+
+
+def test_a_gap_is_reported_though_a_budget_ends_the_crawl(site, workspace):
+    site.fail("page=2", EMPTY_SEARCH)
+    report = quick_crawl(site, workspace, WORD, "crawl.max_pairs=15")
+    assert report["targets"][0]["ended"] == "reached crawl.max_pairs"
+    assert "Page 2" in report["failure"]
 
 
 def test_a_search_page_with_neither_cards_nor_notice_is_a_failure(site, workspace):
