@@ -12,6 +12,7 @@ from ..pipeline.driver import StageFunction
 from ..pipeline.run import Result, Run
 from ..storage.errors import TransientError, UserError, disk_error
 from .artifacts import ProgressBar, publish
+from .cluster import check_cluster, with_cluster
 
 RETRY_SECONDS = [10.0, 120.0]
 
@@ -37,7 +38,9 @@ def as_task(stage: StageFunction, run: Run, inputs: dict[str, Result], retry: bo
     def body(upstream: list[Any]) -> State:
         progress = ProgressBar(name, run.progress)
         try:
-            result = stage(replace(run, progress=progress), **inputs)
+            if name == "read":  # after the crawl, which a cluster that is down must not stop
+                check_cluster(run)
+            result = stage(with_cluster(replace(run, progress=progress)), **inputs)
         except (UserError, OSError) as error:  # a message, not a traceback
             if not (known := error if isinstance(error, UserError) else disk_error(error)):
                 raise

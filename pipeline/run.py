@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from joblib import Parallel, cpu_count, delayed
-
 from ..settings import Settings
 from ..storage import cache
 from ..storage.cache import File, Output, Recipe, Work
 from ..storage.workspace import Sources, Workspace
+from .shards import Pool, all_cores, build_each
 
 Role = Literal["corpus", "curated", "valid", "test"]
 Progress = Callable[[float, str], None]  # the share done, and a line about it
@@ -55,27 +54,28 @@ class Run:
     force: frozenset[str] = frozenset()  # stages that run even when cached
     dry: bool = False
     progress: Progress = lambda share, line: None
+    pool: Pool = all_cores  # where shards are built
 
     def cached(self, recipe: Recipe, work: Work) -> Output:
-        return self.cached_each([(recipe, work)])[0]
+        """One output, built in this process if it is missing."""
+        return self.found(recipe) or cache.build(self.folder(recipe), work, recipe.resumable)
 
     def cached_each(self, jobs: Sequence[tuple[Recipe, Work]]) -> list[Output]:
-        """Each job's output. Several missing ones are built on all cores, so `Work` must pickle."""
-        folders = [self.workspace.stage(recipe.stage) / recipe.key for recipe, _ in jobs]
-        done: dict[Path, Output] = {}
-        missing: dict[Path, tuple[Work, bool]] = {}
-        for folder, (recipe, work) in zip(folders, jobs, strict=True):
-            if recipe.stage not in self.force and (output := cache.find(folder)):
-                done[folder] = output
-            else:
-                missing[folder] = (work, recipe.resumable)
-        if missing and self.dry:
+        """Each shard's output. The pool builds the missing ones, so `Work` must pickle."""
+        done = {output.path: output for recipe, _ in jobs if (output := self.found(recipe))}
+        works = {self.folder(recipe): work for recipe, work in jobs}
+        if missing := {folder: work for folder, work in works.items() if folder not in done}:
+            for count, output in enumerate(build_each(missing, self.pool), start=1):
+                done[output.path] = output
+                if len(missing) > 1:
+                    self.progress(count / len(missing), f"{count} of {len(missing)} shards")
+        return [done[self.folder(recipe)] for recipe, _ in jobs]
+
+    def folder(self, recipe: Recipe) -> Path:
+        return self.workspace.stage(recipe.stage) / recipe.key
+
+    def found(self, recipe: Recipe) -> Output | None:
+        output = None if recipe.stage in self.force else cache.find(self.folder(recipe))
+        if self.dry and not output:
             raise NotBuiltError
-        # Always the same number of workers, so that joblib keeps them from stage to stage.
-        pool = Parallel(cpu_count() if len(missing) > 1 else 1, return_as="generator_unordered")
-        builds = (delayed(cache.build)(folder, *job) for folder, job in missing.items())
-        for count, output in enumerate(pool(builds), start=1):
-            done[output.path] = output
-            if len(missing) > 1:
-                self.progress(count / len(missing), f"{count} of {len(missing)} shards")
-        return [done[folder] for folder in folders]
+        return output
