@@ -61,9 +61,9 @@ def check_terms(scratch: Path) -> None:
         if (found := versions().get(name)) != wanted:
             raise UserError(f"{worker} has {name} {found}, not {wanted}. {SAME_EVERYWHERE}")
     for file, wanted in terms["files"].items():
-        if (found := stamp(Path(file))) != wanted:
+        if (seen := stamp(Path(file))) != wanted:
             raise UserError(
-                f"{worker} {'has another file at' if found else 'cannot read'} {file}. "
+                f"{worker} {'has another file at' if seen else 'cannot read'} {file}. "
                 "Keep it on a shared file system, at the same path on every host."
             )
 

@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from ..storage import cache
 from ..storage.cache import Output, Work
+from ..storage.errors import TransientError
 
 LEASE = "lease"  # in the scratch folder, for as long as its attempts are wanted
 
@@ -53,11 +54,16 @@ def give_up(scratch: Path) -> None:
 
 def attempt(scratch: Path, work: Work) -> Output:
     try:
-        (scratch / LEASE).stat()
+        check_lease(scratch)
         return cache.build(scratch / uuid4().hex, work)
     finally:
-        if not (scratch / LEASE).exists():  # what it wrote may since have been forgotten
-            shutil.rmtree(scratch, ignore_errors=True)
+        check_lease(scratch)
+
+
+def check_lease(scratch: Path) -> None:
+    if not (scratch / LEASE).exists():
+        give_up(scratch)  # what this worker wrote may since have been forgotten
+        raise TransientError(f"{scratch} was removed while a shard was built in it. Run again.")
 
 
 def all_cores(scratch: Path, works: Sequence[Work]) -> Generator[tuple[int, Output], None, None]:

@@ -2,6 +2,7 @@ import pytest
 
 from huiying.pipeline.shards import all_cores, attempt, build_each
 from huiying.storage import cache
+from huiying.storage.errors import TransientError
 from huiying.storage.files import write_json
 
 
@@ -16,7 +17,7 @@ def test_a_worker_that_was_given_up_cannot_change_or_add_anything(tmp_path):
         list(build_each({folder: writing("the next run's")}, all_cores))
         write_json(attempts / "value.json", "late")
 
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(TransientError):
         list(build_each({folder: outlives_its_run}, all_cores))
     assert cache.find(folder).json("value.json") == "the next run's"
     assert list(folder.parent.iterdir()) == [folder]
