@@ -1,5 +1,6 @@
 """The `huiying` command. Commands import lazily, so that `--help` and `status` start at once."""
 
+import os
 import sys
 from io import TextIOWrapper
 
@@ -32,6 +33,8 @@ app.command("experiment", help="Train the baselines too, and compare all systems
 
 
 def main() -> None:
+    # Or the hub's client reports on its surroundings with each download.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, TextIOWrapper):
         # A pipe or file gets UTF-8 whatever the locale. A terminal keeps its own encoding.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")

@@ -72,6 +72,8 @@ def plan(
 ) -> tuple[list[tuple[Role, Source]], list[str]]:
     """Every source with its role, and the files of folders that were passed over."""
     named: dict[Role, Sequence[str]] = {"corpus": sources.corpus, "curated": sources.curated}
+    # A file that was first tried as a corpus is still on the saved list when it becomes curated.
+    named["corpus"] = [name for name in sources.corpus if name not in sources.curated]
     split = settings.split
     named["valid"] = [locate(split.valid, "Check split.valid.")] if split.valid else []
     named["test"] = [locate(split.test, "Check split.test.")] if split.test else []

@@ -82,11 +82,8 @@ def explained(location: str) -> Iterator[None]:
             f"{name} is truncated or damaged ({error}). Download or copy it again."
         ) from None
     except Exception as error:
-        if is_url(location):  # each file system has exceptions of its own
-            cause = error.__cause__ or error
-            status = getattr(cause, "status", None)
-            detail = f"HTTP {status}" if status else type(cause).__name__
-            passing = status >= 500 or status == 429 if status else isinstance(cause, OSError)
+        if is_url(location):
+            detail, passing = fetch_failure(error)
             raise (TransientError if passing else UserError)(
                 f"Cannot fetch {name} ({detail}). Check the URL and the network, or download "
                 "the file and name the copy."
@@ -94,6 +91,19 @@ def explained(location: str) -> Iterator[None]:
         if isinstance(error, OSError):
             raise UserError(f"Cannot read {location}: {error.strerror or error}.") from None
         raise
+
+
+def fetch_failure(error: BaseException) -> tuple[str, bool]:
+    """A name for it, and whether it may pass. Each HTTP library wraps its errors differently."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    for link in chain:
+        response = getattr(link, "response", None)
+        if status := getattr(link, "status", None) or getattr(response, "status_code", None):
+            return f"HTTP {status}", status >= 500 or status == 429
+    lost = [isinstance(link, OSError) and not isinstance(link, FileNotFoundError) for link in chain]
+    return type(chain[-1]).__name__, any(lost)
 
 
 class Metered(io.RawIOBase):

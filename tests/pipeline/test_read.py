@@ -160,3 +160,9 @@ def test_a_changed_url_is_read_again(site, name):
 def test_a_missing_url_is_refused(site):
     with pytest.raises(UserError, match=r"Cannot fetch gone.tsv \(HTTP 404\)"):
         read_stage(f"{site}/gone.tsv")
+
+
+def test_a_file_in_both_lists_is_read_only_as_curated():
+    faq = save("faq.tsv", rows(30))
+    result = read_stage(faq, curated=[faq])
+    assert (len(stored(result)), len(stored(result, "curated"))) == (0, 30)
