@@ -1,5 +1,6 @@
 """The application, and the endpoints that are Huiying's own."""
 
+import mimetypes
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -48,6 +49,8 @@ def create_app(
     app.state.service = service
     app.include_router(completions.router)
     app.include_router(router)
+    # Windows's registry may call it plain text, and a browser then refuses the page's modules.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=STATIC))
     handle_errors(app)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)

@@ -68,7 +68,7 @@ class ChatRequest(BaseModel):
 async def chat_completions(body: ChatRequest, service: Served) -> Response:
     """Reply to the user's last message. `system_fingerprint` names the release."""
     reply = await service.reply(*body.conversation(), body.model, "model")
-    head = {
+    head: dict[str, Any] = {
         "id": f"chatcmpl-{uuid4().hex}",
         "created": int(time.time()),
         "model": reply.system,
@@ -77,10 +77,12 @@ async def chat_completions(body: ChatRequest, service: Served) -> Response:
     if body.stream:
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
         head["object"] = "chat.completion.chunk"
+        head |= {"usage": None} if with_usage else {}  # the protocol wants it on every chunk
         events = [json.dumps(head | chunk) for chunk in chunks(reply, with_usage)] + ["[DONE]"]
         stream = "".join(f"data: {event}\n\n" for event in events)
         return Response(stream, media_type="text/event-stream")
-    choice = one_choice("stop", message={"role": "assistant", "content": reply.text})
+    message = {"role": "assistant", "content": reply.text, "refusal": None}
+    choice = one_choice("stop", message=message)
     return JSONResponse(head | choice | {"object": "chat.completion", "usage": usage(reply)})
 
 
@@ -93,7 +95,7 @@ def chunks(reply: Reply, with_usage: bool) -> Iterator[dict[str, Any]]:
         yield {"choices": [], "usage": usage(reply)}
 
 
-def one_choice(finish_reason: str | None, **content: dict[str, str]) -> dict[str, Any]:
+def one_choice(finish_reason: str | None, **content: dict[str, Any]) -> dict[str, Any]:
     return {"choices": [{"index": 0, **content, "logprobs": None, "finish_reason": finish_reason}]}
 
 

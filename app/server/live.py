@@ -1,13 +1,19 @@
 """Follow the workspace's live release."""
 
+import ctypes
 import gc
 import logging
+import sys
 import time
+import weakref
 from threading import Event
+
+import pyarrow as pa
 
 from ...chat.bot import Bot
 from ...storage.errors import UserError
-from ...storage.releases import Release, live_id, open_release
+from ...storage.forgotten import Forgotten
+from ...storage.releases import Release, open_release
 from ...storage.workspace import Workspace
 
 POLL_SECONDS = 0.25
@@ -21,38 +27,61 @@ class Live:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.bot = warmed(open_release(workspace))
+        self.obeyed = self.forgotten()  # what the bot is known not to hold
+        release = open_release(workspace)
+        self.blocked = release.blocked_since()
+        self.bot = warmed(release)
         self.problem: str | None = None  # why the live release is not the one being served
-        self.emptied = False  # `forget` has left no pair, so the old release may not answer
+        self.withheld = False  # the bot may hold forgotten text, and nothing can take its place
         self.failed: Release | None = None
         self.retry_at = 0.0
+        self.replaced: weakref.ref[Bot] | None = None
 
     def follow(self, stop: Event) -> None:
         while not stop.wait(POLL_SECONDS):
             self.refresh()
+            if self.replaced and not self.replaced():  # its last batch has ended
+                self.replaced = None
+                return_memory()
+
+    def forgotten(self) -> Forgotten | None:
+        return Forgotten.read(self.workspace) or None
 
     def refresh(self) -> None:
+        forgotten = self.obeyed
         try:
-            if (self.workspace.root / "live.json").exists() and not live_id(self.workspace):
-                self.emptied = True
+            forgotten = self.forgotten()
             release = open_release(self.workspace)
             if self.problem and release == self.failed and time.monotonic() < self.retry_at:
+                self.withheld = forgotten != self.obeyed
                 return
-            if release.files != self.bot.parts.files:
+            if release.files != self.bot.parts.files or release.blocked_since() != self.blocked:
                 self.switch_to(release)
-            self.problem, self.failed, self.emptied = None, None, False
+            self.problem, self.failed, self.withheld = None, None, False
+            if not (forgotten and forgotten.pending):
+                self.obeyed = forgotten
         except Exception as error:  # whatever is wrong with the new release, the old one serves
+            self.withheld |= forgotten != self.obeyed
             problem = str(error) if isinstance(error, UserError) else repr(error)
             if problem != self.problem:
-                serving = "nothing" if self.emptied else f"the old release {self.bot.release}"
+                serving = "nothing" if self.withheld else f"the old release {self.bot.release}"
                 log.warning("Serving %s. %s", serving, problem)
             self.problem = problem
 
     def switch_to(self, release: Release) -> None:
         self.failed, self.retry_at = release, time.monotonic() + RETRY_SECONDS
+        blocked, old = release.blocked_since(), weakref.ref(self.bot)
         self.bot = warmed(release)
+        self.blocked, self.replaced = blocked, old
         log.info("Now serving release %s.", release.id)
-        gc.collect()
+
+
+def return_memory() -> None:
+    """Arrow and glibc keep freed memory to themselves, which a next release may never use."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def warmed(release: Release) -> Bot:

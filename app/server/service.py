@@ -38,8 +38,9 @@ class Service:
             await asyncio.to_thread(follower.join)
 
     def check_ready(self) -> None:
-        if self.live.emptied:
-            raise ApiError(503, "There is no live release. Build one with `huiying run`.")
+        if self.live.withheld:
+            message = "No release may answer since `forget`. Build one with `huiying run`."
+            raise ApiError(503, message)
 
     def known_system(self, name: str, param: str) -> str:
         if name.lower() not in (systems := self.live.bot.systems):

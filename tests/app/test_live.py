@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import cycle
 from threading import Event
 
@@ -10,7 +11,10 @@ import pytest
 from serving import overhear, serving, variant, wait_until
 from toy import toy_pairs
 
+from huiying.app.server.live import Live
 from huiying.chat import Bot
+from huiying.storage.files import write_json
+from huiying.storage.forgotten import Forgotten
 from huiying.storage.releases import Pointer, live_id, report_path, set_live
 
 QUERIES = [context for context, _ in toy_pairs(2410)[-20:]]  # half of them are not stored
@@ -117,6 +121,7 @@ def test_every_system_outlives_the_release_folder(copied):
 def test_once_everything_is_forgotten_nothing_is_said_until_a_new_release(copied):
     variant(copied, "rebuilt")
     with serving(copied) as server:
+        Forgotten().with_phrase(QUERIES[0]).write(copied)
         Pointer(None).write(copied)
         wait_until(lambda: server.get("/health").status_code == 503)
         assert ask(server, QUERIES[0]).status_code == 503
@@ -129,6 +134,43 @@ def flip_a_byte(path):
     content = bytearray(path.read_bytes())
     content[-1] ^= 1
     path.write_bytes(content)
+
+
+def test_forgotten_text_is_not_served_when_its_replacement_fails_to_load(copied):
+    flip_a_byte(variant(copied, "flipped") / "generator/model.safetensors")
+    variant(copied, "sound", block_words=["到"])
+    forgotten, live = Forgotten().with_phrase(QUERIES[0]), Live(copied)
+
+    def withheld_after(release):
+        set_live(copied, release)
+        live.refresh()
+        return live.withheld
+
+    replace(forgotten, pending=True).write(copied)
+    assert not withheld_after(live_id(copied))
+    assert withheld_after("flipped")
+    forgotten.write(copied)
+    assert withheld_after("flipped")
+    assert not withheld_after("sound")
+    assert not withheld_after("flipped")  # the release in memory obeys it now
+
+
+def test_a_new_block_list_holds_without_a_new_release(copied):
+    live = Live(copied)
+    assert "到" in live.bot.reply(QUERIES[0]).text
+    write_json(copied.block_list, ["到"])  # as a run does, even if the gate then rejects it
+    live.refresh()
+    assert "到" not in live.bot.reply(QUERIES[0]).text
+
+
+def test_memory_is_returned_once_the_old_release_is_gone(copied, monkeypatch):
+    variant(copied, "second", block_words=["到"])
+    returned = Event()
+    monkeypatch.setattr("huiying.app.server.live.return_memory", returned.set)
+    with serving(copied) as server:
+        ask(server, QUERIES[0])
+        set_live(copied, "second")
+        assert returned.wait(60)
 
 
 def test_a_damaged_release_leaves_the_old_one_serving(copied, caplog):

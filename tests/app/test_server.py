@@ -70,7 +70,9 @@ def test_the_official_client_streams(server, bot):
     assert completion.choices[0].finish_reason == "stop"
     assert completion.system_fingerprint == bot.release
     assert completion.usage.prompt_tokens == len(QUERY)
-    assert server.post(CHAT, json=said(QUERY, stream=True)).text.endswith("data: [DONE]\n\n")
+    *events, end = server.post(CHAT, json=request | {"stream": True}).text.split("data: ")[1:]
+    assert [json.loads(event)["usage"] is None for event in events] == [True] * 3 + [False]
+    assert end == "[DONE]\n\n"
 
 
 @pytest.mark.parametrize("stream", [False, True])
