@@ -4,15 +4,15 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterator
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..chat.query import MAX_HISTORY
 from ..storage.errors import UserError
-from ..storage.releases import open_release
-from ..storage.workspace import Workspace
 from .options import ReleaseOption, SystemOption, WorkspaceOption
+from .reply import load_bot
 
 if TYPE_CHECKING:
     from ..chat import Reply
@@ -31,11 +31,7 @@ def chat(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Talk to the bot in the terminal."""
-    opened = open_release(Workspace.at(workspace), release)
-
-    from ..chat import Bot
-
-    bot = Bot.of(opened)
+    bot = load_bot(workspace, release)
     # Loads what the system needs, so that the release's folder may be removed meanwhile.
     system = bot.reply("你好", ["在吗", "在"], system).system
     print(f"Release {bot.release}, system {system}.\n{HELP}", file=sys.stderr)
@@ -65,6 +61,8 @@ def chat(
 
 def typed_lines() -> Iterator[str]:
     if not sys.stdin.isatty():
+        if isinstance(sys.stdin, TextIOWrapper):  # as for stdout, a pipe is UTF-8 in any locale
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
         yield from sys.stdin
         return
 

@@ -1,9 +1,10 @@
 """`huiying reply`."""
 
+import gc
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,9 @@ from ..storage.errors import UserError
 from ..storage.releases import open_release
 from ..storage.workspace import Workspace
 from .options import JsonOption, ReleaseOption, SystemOption, WorkspaceOption
+
+if TYPE_CHECKING:
+    from ..chat import Bot
 
 CHUNK = 1024  # queries answered before their replies are printed
 
@@ -30,17 +34,27 @@ def reply(
     if (text is None) == (file is None):
         raise UserError("Give a query or --file, one of the two: huiying reply 你好")
     queries = read_queries(file) if file else [checked_query(text or "")]
-    opened = open_release(Workspace.at(workspace), release)
-
-    from ..chat import Bot
-
-    bot = Bot.of(opened)
+    bot = load_bot(workspace, release)
     for start in range(0, len(queries), CHUNK):
         for answer in bot.reply_many(queries[start : start + CHUNK], system=system):
             if as_json:
                 print(json.dumps(answer.as_json(), ensure_ascii=False))
             else:  # a file's replies stay one to a line
                 print(" ".join(answer.text.splitlines()) if file else answer.text)
+
+
+def load_bot(workspace: Path | None, release: str | None) -> "Bot":
+    opened = open_release(Workspace.at(workspace), release)  # a mistake is reported at once
+    # Importing torch makes many objects that last. The collector would scan them over and over,
+    # and once more at exit.
+    gc.disable()
+    try:
+        from ..chat import Bot
+
+        return Bot.of(opened)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def read_queries(file: Path) -> list[str]:

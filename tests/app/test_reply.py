@@ -61,3 +61,20 @@ def test_a_mistake_gets_one_line_and_changes_nothing(huiying, tmp_path, argument
     assert (code, out, err.count("\n")) == (1, "", 1)
     assert message in err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"torch", "numpy", "pyarrow"}),
+        (["status"], {"torch", "numpy", "pyarrow"}),
+        (["reply", "你好"], {"transformers", "gensim", "scipy", "matplotlib", "fastapi", "sympy"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(trained, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-c", "from huiying.app.cli import main; main()"]
+    environment = os.environ | {"HUIYING_WORKSPACE": str(trained.root)}
+    done = subprocess.run([*command, *arguments], env=environment, capture_output=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "typer" in imported
+    assert not imported & {"prefect", "scrapy", *unwanted}
