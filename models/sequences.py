@@ -1,14 +1,18 @@
 """Token ids as flat arrays with offsets, and batches of them."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
 PAD, UNKNOWN, START, END = range(4)
+SIDES = ("contexts", "responses")
+INTEGERS = {"I32": "<i4", "I64": "<i8"}  # by their names in safetensors
 
 POOL = 1000  # batches whose pairs are sorted together; a larger pool pads less and shuffles less
 
@@ -27,7 +31,7 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    @property
+    @cached_property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
@@ -51,14 +55,14 @@ class Pairs:
         return len(self.contexts)
 
     def save(self, path: Path) -> None:
-        sides = vars(self).items()
-        save_file({f"{s}.{k}": v for s, side in sides for k, v in vars(side).items()}, path)
+        names = ((side, part) for side in SIDES for part in ("ids", "offsets"))
+        save_file({f"{s}.{p}": getattr(getattr(self, s), p) for s, p in names}, path)
 
     @classmethod
     def load(cls, path: Path) -> "Pairs":
-        arrays = load_file(path)
-        sides = ("contexts", "responses")
-        return cls(*(Sequences(arrays[f"{s}.ids"], arrays[f"{s}.offsets"]) for s in sides))
+        """Memory-mapped: only the rows in use are read, and a host's processes share them."""
+        arrays = mapped_arrays(path)
+        return cls(*(Sequences(arrays[f"{s}.ids"], arrays[f"{s}.offsets"]) for s in SIDES))
 
     def batches(self, size: int, seed: Sequence[int], by_length: bool) -> list[np.ndarray]:
         """One epoch's rows. The seed alone decides them, so a resumed run finds its place again."""
@@ -74,6 +78,16 @@ class Pairs:
         rows = rows[np.argsort(self.contexts.lengths[rows], kind="stable")]
         band = np.arange(len(rows)) // (size * max(1, round((len(rows) / size) ** 0.5)))
         return rows[np.lexsort((self.responses.lengths[rows], band))]
+
+
+def mapped_arrays(path: Path) -> dict[str, np.ndarray]:
+    """safetensors' own loader copies. Its file is a header's length, that header, then the data."""
+    content = np.asarray(np.memmap(path, mode="r"))
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    return {
+        name: content[start:][slice(*entry["data_offsets"])].view(INTEGERS[entry["dtype"]])
+        for name, entry in json.loads(content[8:start].tobytes()).items()
+    }
 
 
 def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:

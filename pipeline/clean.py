@@ -18,6 +18,7 @@ from ..storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA
 from ..text.noise import is_copy, is_empty, is_meaningless
 from ..text.normalize import RULES, normalize, rewrite, simplify
 from ..text.safety import is_abusive, is_advert
+from .keys import with_keys
 from .run import Result, Role, Run
 
 KEPT, DROPPED, COUNTS = "pairs.parquet", "dropped.parquet", "counts.json"
@@ -25,7 +26,7 @@ NORMALIZE_MODULES = ("text/normalize.py", "text/personal.py")
 MODULES = (
     *NORMALIZE_MODULES,
     *("text/noise.py", "text/safety.py", "text/abuse.txt", "text/adverts.txt"),
-    *("pipeline/clean.py", "storage/pairs.py"),
+    *("pipeline/clean.py", "pipeline/keys.py", "storage/pairs.py"),
 )
 EXAMPLES = 3
 EXAMPLE_CHARS = 60
@@ -126,7 +127,7 @@ def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
     rows = cleaned.select(["context", "response", "source", "reason"]).to_pandas()
     rows["rule"] = [sorted(context.rules | response.rules) for context, response in turns]
     kept = (rows["reason"] == "kept").to_numpy()
-    pq.write_table(cleaned.filter(kept).select(PAIR_SCHEMA.names), folder / KEPT)
+    pq.write_table(with_keys(cleaned.filter(kept).select(PAIR_SCHEMA.names)), folder / KEPT)
     pq.write_table(cleaned.filter(~kept), folder / DROPPED)
     write_json(folder / COUNTS, count(rows))
 

@@ -1,40 +1,59 @@
-"""The cleaning rules that need the whole corpus."""
+"""The cleaning rules that need the whole corpus. They compare keys, never texts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow.parquet as pq
 
 from ..settings.clean import DedupeSettings
-from ..text.normalize import fingerprint
+from .keys import read_key
+
+REASONS = ("kept", "duplicate", "near_duplicate", "context_cap", "flooding_reply")
+KEPT = 0
+PARTITION_ROWS = 500_000  # about this many are sorted at a time
+MIX = np.uint64(0x9E3779B97F4A7C15)  # odd, and so loses nothing of a key that it multiplies
 
 
-def duplicate_reasons(pairs: pd.DataFrame, settings: DedupeSettings) -> pd.Series:
-    """Why each row goes, or "" to keep it. Each rule sees only the rows that are still kept."""
-    context, near_context = text_ids(pairs["context"])
-    response, near_response = text_ids(pairs["response"])
-    count = len(pairs)
-    copies = max(settings.max_reply_copies, int(settings.max_reply_share * count))
-    floods = settings.max_reply_copies and count >= settings.large_corpus
-    # A reason, the rows' groups, and how many rows of a group stay (0 for all).
-    rules = [
-        ("duplicate", context * count + response, int(settings.duplicate)),
-        ("near_duplicate", near_context * count + near_response, int(settings.near_duplicate)),
-        ("context_cap", near_context, settings.max_per_context),
-        ("flooding_reply", near_response, copies if floods else 0),
-    ]
-    reasons = np.full(count, "", dtype=object)
-    kept = np.arange(count)
-    for reason, groups, limit in rules:
+def shard_fates(shards: Sequence[Path], settings: DedupeSettings) -> list[np.ndarray]:
+    """Per shard and row, a place in `REASONS`. Each rule sees only the rows that are still kept."""
+    sizes = [pq.read_metadata(path).num_rows for path in shards]
+    fates = np.full(sum(sizes), KEPT, np.int8)
+    copies = max(settings.max_reply_copies, int(settings.max_reply_share * len(fates)))
+    floods = settings.max_reply_copies and len(fates) >= settings.large_corpus
+    # The keys that make rows a group, and how many rows of a group stay (0 for all).
+    rules = {
+        "duplicate": (["context_key", "response_key"], int(settings.duplicate)),
+        "near_duplicate": (["near_context_key", "near_response_key"], int(settings.near_duplicate)),
+        "context_cap": (["near_context_key"], settings.max_per_context),
+        "flooding_reply": (["near_response_key"], copies if floods else 0),
+    }
+    for reason, (keys, limit) in rules.items():
         if limit:
-            over = pd.Series(kept).groupby(groups[kept], sort=False).cumcount().to_numpy() >= limit
-            reasons[kept[over]] = reason
-            kept = kept[~over]
-    return pd.Series(reasons, index=pairs.index, name="reason", dtype="str")
+            groups = np.zeros(len(fates), np.uint64)
+            for name in keys:
+                groups *= MIX
+                groups += read_key(shards, name)
+            fates[over_limit(groups, fates == KEPT, limit)] = REASONS.index(reason)
+    return np.split(fates, np.cumsum(sizes, dtype=int))[:-1]
 
 
-def text_ids(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Per row, a number for its text and one for its fingerprint."""
-    exact, distinct = pd.factorize(texts)
-    near, _ = pd.factorize(
-        np.array([fingerprint(text) for text in distinct.tolist()], dtype=object)
-    )
-    return exact.astype(np.int64), near[exact].astype(np.int64)
+def over_limit(groups: np.ndarray, counted: np.ndarray, limit: int) -> np.ndarray:
+    """Which counted rows come after `limit` others of their group."""
+    over = np.zeros(len(groups), bool)
+    count = len(groups) // PARTITION_ROWS + 1
+    partitions = groups.astype(np.uint16) % count  # a group lies within one
+    for partition in range(count):
+        rows = np.flatnonzero((partitions == partition) & counted)
+        rows = rows[np.argsort(groups[rows], kind="stable")]
+        ordered = groups[rows]
+        over[rows[limit:]] = ordered[limit:] == ordered[:-limit]
+    return over
+
+
+def count_fates(fates: Sequence[np.ndarray]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for fate in fates:
+        counts += Counter(dict(zip(REASONS, np.bincount(fate).tolist(), strict=False)))
+    return counts

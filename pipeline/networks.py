@@ -1,29 +1,25 @@
 """The `retriever`, `generator` and `seq2seq` stages: networks that start from word2vec."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 
-from ..chat.tokens import context_ids, reply_ids, retriever_ids
 from ..settings.networks import DecoderSettings, TrainingSettings
-from ..text.terms import hit_stop_words, terms
 from ..text.vocabulary import Vocabulary
 from .run import Result, Run
-from .split import word_lists
-from .training import Encode, Job, train_network
+from .token_ids import CONTEXT, REPLY, RETRIEVER, Reading
+from .training import Job, train_network
 from .word2vec import starting_embeddings
+from .words import load_counts
 
 SHAPE = {"layers", "hidden", "width", "heads", "feed_forward", "dropout", "tie_output"}
 
 # A network's vocabulary, and how it reads contexts and replies.
-Tokens = tuple[Vocabulary, Encode, Encode]
+Tokens = tuple[Vocabulary, tuple[Reading, Reading]]
 
 
 def retriever(run: Run, split: Result, word2vec: Result) -> Result:
-    return train(
-        run, "retriever", "Siamese", partial(retriever_tokens, run, split), split, word2vec
-    )
+    tokens = partial(retriever_tokens, run, word2vec)
+    return train(run, "retriever", "Siamese", tokens, split, word2vec)
 
 
 def generator(run: Run, split: Result, word2vec: Result) -> Result:
@@ -36,19 +32,18 @@ def seq2seq(run: Run, split: Result, word2vec: Result) -> Result:
     return train(run, "seq2seq", "Seq2Seq", tokens, split, word2vec)
 
 
-def retriever_tokens(run: Run, split: Result) -> Tokens:
-    texts = word_lists(split.output.file("train.parquet"))
-    counts = Counter(chain.from_iterable(terms(words, hit_stop_words()) for words in texts))
+def retriever_tokens(run: Run, word2vec: Result) -> Tokens:
+    counts = load_counts(word2vec.output.file("counts.parquet"))
     size, min_count = run.settings.retriever.vocabulary, run.settings.word2vec.min_count
-    return Vocabulary.build(counts, size, min_count, spell=True), retriever_ids, retriever_ids
+    return Vocabulary.build(counts, size, min_count, spell=True), (RETRIEVER, RETRIEVER)
 
 
 def decoder_tokens(settings: DecoderSettings, split: Result) -> Tokens:
-    counts = Counter(chain.from_iterable(word_lists(split.output.file("train.parquet"))))
+    counts = load_counts(split.output.file("words.parquet"))
     vocabulary = Vocabulary.build(
         counts, settings.vocabulary, settings.min_count, settings.spell_rare_words
     )
-    return vocabulary, context_ids, reply_ids
+    return vocabulary, (CONTEXT, REPLY)
 
 
 def train(
@@ -56,10 +51,10 @@ def train(
 ) -> Result:
     def make_job() -> Job:
         settings: TrainingSettings = getattr(run.settings, stage)
-        vocabulary, *encoders = tokens()
+        vocabulary, readings = tokens()
         table = starting_embeddings(word2vec.output, vocabulary, settings.seed)
         shape = {"kind": kind, "dimensions": table.shape[1]} | settings.model_dump(include=SHAPE)
-        return Job(shape, vocabulary, {"embedding.weight": table}, *encoders)
+        return Job(shape, vocabulary, {"embedding.weight": table}, readings)
 
     modules = [f"models/{kind.lower()}.py", "pipeline/networks.py", "pipeline/word2vec.py"]
     return train_network(run, stage, split, make_job, word2vec.output.digests, modules)

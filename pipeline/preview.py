@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, TextIO
@@ -16,7 +17,7 @@ from ..storage.cache import File
 from ..storage.forgotten import Forgotten
 from ..storage.workspace import Workspace
 from .read import is_none, read, resolve_sources
-from .run import Result, Run
+from .run import Run
 
 View = Literal["raw", "kept", "dropped"]
 TEXTS = ("context", "response")
@@ -47,30 +48,28 @@ def preview(run: Run, view: View, out: TextIO) -> str:
         write(tables([*raw.shards["corpus"], *raw.shards["curated"]]), out)
         return f"{raw.summary}\nRead {total:,} pairs."
     from .clean import clean, dropped_files  # slow to import
+    from .dedupe import KEPT, REASONS, count_fates, shard_fates
 
     cleaned = clean(run, raw)
-    kept, duplicates = without_duplicates(run, cleaned)
-    kept += tables(cleaned.shards["curated"])
-    dropped = [*tables(dropped_files(cleaned), "reason"), *duplicates]
-    write(kept if view == "kept" else dropped, out)
-    reasons = Counter(reason for table in dropped for reason in table["reason"].to_pylist())
-    counts = f"Read {total:,} = kept {sum(map(len, kept)):,} + dropped {reasons.total():,}"
+    corpus, curated = cleaned.shards["corpus"], cleaned.shards["curated"]
+    fates = shard_fates([file.checked() for file in corpus], run.settings.dedupe)
+    judged = zip(tables(corpus), fates, strict=True)
+    if view == "kept":
+        write(chain((rows.filter(fate == KEPT) for rows, fate in judged), tables(curated)), out)
+    else:
+        duplicates = (
+            rows.append_column("reason", pa.array(REASONS).take(fate)).filter(fate != KEPT)
+            for rows, fate in judged
+        )
+        write(chain(tables(dropped_files(cleaned), "reason"), duplicates), out)
+    reasons = Counter({row["reason"]: row["pairs"] for row in cleaned.tables["funnel"]})
+    del reasons["kept"]
+    reasons.update(count_fates(fates))
+    kept = reasons.pop("kept", 0) + sum(pq.read_metadata(file.path).num_rows for file in curated)
+    counts = f"Read {total:,} = kept {kept:,} + dropped {reasons.total():,}"
     if reasons:
         counts += f" ({', '.join(f'{name} {n:,}' for name, n in reasons.most_common())})"
     return "\n".join(filter(None, [raw.summary, cleaned.summary, f"{counts}."]))
-
-
-def without_duplicates(run: Run, cleaned: Result) -> tuple[list[pa.Table], list[pa.Table]]:
-    """The corpus's rows that stay, and those that go, with their reason."""
-    from .dedupe import duplicate_reasons
-
-    if not cleaned.shards["corpus"]:
-        return [], []
-    corpus = pa.concat_tables(tables(cleaned.shards["corpus"]))
-    reasons = duplicate_reasons(corpus.to_pandas(), run.settings.dedupe)
-    stays = (reasons == "").to_numpy()
-    with_reasons = corpus.append_column("reason", pa.array(reasons, pa.string()))
-    return [corpus.filter(stays)], [with_reasons.filter(~stays)]
 
 
 def tables(files: Sequence[File], *more: str) -> Iterator[pa.Table]:

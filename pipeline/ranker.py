@@ -2,17 +2,17 @@
 
 from collections import Counter
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
-from ..chat.tokens import RANKER_TOKENS, ranker_ids, ranker_tokens
+from ..chat.tokens import RANKER_TOKENS, ranker_tokens
 from ..settings.networks import RankerSettings
 from ..storage.errors import UserError
 from ..text.vocabulary import SPECIALS, Vocabulary
 from .base_model import base_version, fetch_base
 from .run import Result, Run
-from .split import word_lists
+from .token_ids import RANKER
 from .training import Job, train_network
+from .words import load_counts
 
 OWN_VOCABULARY = 8000
 BERT_SPECIALS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
@@ -39,12 +39,14 @@ def ranker(run: Run, split: Result) -> Result:
 def job(settings: RankerSettings, vocabulary: Vocabulary, initial: dict, **sizes: int) -> Job:
     names = {"layers", "width", "heads", "feed_forward", "dimensions", "dropout"}
     shape = {"kind": "Ranker", "positions": RANKER_TOKENS} | settings.model_dump(include=names)
-    return Job(shape | sizes, vocabulary, initial, ranker_ids, ranker_ids)
+    return Job(shape | sizes, vocabulary, initial, (RANKER, RANKER))
 
 
 def own_job(split: Result, settings: RankerSettings) -> Job:
-    texts = word_lists(split.output.file("train.parquet"))
-    counts = Counter(chain.from_iterable(map(ranker_tokens, texts)))
+    counts: Counter[str] = Counter()
+    for word, count in load_counts(split.output.file("words.parquet")).items():
+        for token in ranker_tokens([word]):
+            counts[token] += count
     return job(settings, Vocabulary.build(counts, OWN_VOCABULARY, min_count=1, spell=True), {})
 
 

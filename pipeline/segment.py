@@ -11,14 +11,18 @@ from ..settings import Settings
 from ..storage.cache import File, Recipe, Work
 from ..storage.errors import UserError
 from ..storage.files import file_digest
-from ..storage.pairs import PAIR_SCHEMA, SEGMENTED_SCHEMA, STRINGS
+from ..storage.pairs import KEYED_SCHEMA, STRINGS
 from ..text.normalize import normalize
 from ..text.segment import Segmenter, read_dictionary
 from .clean import NORMALIZE_MODULES
+from .keys import with_keys
 from .run import Result, Role, Run
 
 PAIRS = "pairs.parquet"
-MODULES = (*NORMALIZE_MODULES, "text/segment.py", "pipeline/segment.py", "storage/pairs.py")
+MODULES = (
+    *NORMALIZE_MODULES,
+    *("text/segment.py", "pipeline/segment.py", "pipeline/keys.py", "storage/pairs.py"),
+)
 
 
 def segment(run: Run, clean: Result) -> Result:
@@ -65,8 +69,8 @@ def segment_shard(
     shard: File, dictionary: File | None, curated_off: Sequence[str] | None, folder: Path
 ) -> None:
     """`curated_off` is given for curated rows, which have skipped cleaning: the rules left out."""
-    table = pq.read_table(shard.checked(), schema=PAIR_SCHEMA)
-    columns = {name: table[name] for name in PAIR_SCHEMA.names}
+    table = pq.read_table(shard.checked())
+    columns = {name: table[name] for name in table.column_names}
     cut = segmenter(dictionary).cut
     for name in ("context", "response"):
         encoded = table[name].combine_chunks().dictionary_encode()
@@ -78,4 +82,5 @@ def segment_shard(
                 columns[name] = pa.array(texts, pa.string()).take(encoded.indices)
         words = pa.array([cut(text) for text in texts], STRINGS)
         columns[f"{name}_words"] = words.take(encoded.indices)
-    pq.write_table(pa.table(columns, schema=SEGMENTED_SCHEMA), folder / PAIRS)
+    table = pa.table(columns) if curated_off is None else with_keys(pa.table(columns))
+    pq.write_table(table.select(KEYED_SCHEMA.names).cast(KEYED_SCHEMA), folder / PAIRS)

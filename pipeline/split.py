@@ -2,16 +2,18 @@
 
 It writes `pairs.parquet` (every pair that the bot will know), `valid.parquet` and `test.parquet`
 (the pairs that are scored), and for training `train.parquet` and `stopping.parquet`. Those two
-hold words only, so that training depends on nothing else.
+hold words only, so that training depends on nothing else. `words.parquet` counts the words
+of `train.parquet`. Only a few numbers per row are held for the whole corpus; texts pass through a
+shard at a time.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -19,16 +21,32 @@ from ..settings import Settings
 from ..storage.cache import File, Recipe
 from ..storage.errors import UserError
 from ..storage.files import write_json
-from ..storage.pairs import SEGMENTED_SCHEMA, thread_id_of
-from .clean import examples, tally
-from .dedupe import duplicate_reasons
-from .leaks import leak_kinds
+from ..storage.pairs import KEYED_SCHEMA, SEGMENTED_SCHEMA, group_writer, row_groups
+from .clean import EXAMPLES, examples, tally
+from .dedupe import KEPT, REASONS, count_fates, shard_fates
+from .keys import hashes, read_key
+from .leaks import AUDITED, EXACT, NEAR, NO_LEAK, leak_kinds
 from .run import Result, Role, Run
+from .words import WORDS, count_words, save_counts
 
 MIN_PAIRS = 20
 SMALL_CORPUS = 2000
 MAX_SCORED = 2000
-WORDS = ["context_words", "response_words"]
+PARTS = ("train", "valid", "test", "curated")
+TRAIN, VALID, TEST, CURATED = range(len(PARTS))
+DROPPED = -1
+PAIRS_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, ("part", pa.string()), ("curated", pa.bool_())])
+TRAIN_SCHEMA = pa.schema(map(SEGMENTED_SCHEMA.field, WORDS))
+MODULES = [
+    *(f"pipeline/{name}.py" for name in ("split", "dedupe", "keys", "leaks", "words")),
+    *("storage/pairs.py", "text/normalize.py"),
+]
+
+
+class Shard(NamedTuple):
+    path: Path
+    parts: np.ndarray  # per row, a place in `PARTS` or `DROPPED`
+    curated: bool
 
 
 def split(run: Run, segment: Result) -> Result:
@@ -40,12 +58,7 @@ def split(run: Run, segment: Result) -> Result:
             settings.dedupe.model_dump(),
             settings.split.model_dump(exclude={"valid", "test"}),
         ],
-        modules=[
-            "pipeline/split.py",
-            "pipeline/dedupe.py",
-            "pipeline/leaks.py",
-            "text/normalize.py",
-        ],
+        modules=MODULES,
     )
     output = run.cached(recipe, partial(write_split, segment.shards, settings))
     counts = output.json("counts.json")
@@ -62,94 +75,143 @@ def is_small(split: Result) -> bool:
     return split.output.json("counts.json")["pairs"] < SMALL_CORPUS
 
 
-def write_split(shards: Mapping[Role, Sequence[File]], settings: Settings, folder: Path) -> None:
-    corpus, curated = (read_role(shards, role) for role in ("corpus", "curated"))
-    reasons = duplicate_reasons(texts(corpus), settings.dedupe).to_numpy()
-    fates = texts(corpus).groupby(np.where(reasons == "", "kept", reasons))
-    funnel = {name: {"pairs": len(rows), "examples": examples(rows)} for name, rows in fates}
-    write_json(folder / "funnel.json", {"reason": funnel})
-    # Curated rows come first: a context's first reply is the one that is served.
-    pairs = pa.concat_tables([curated, corpus.filter(pa.array(reasons == "", pa.bool_()))])
-    if len(pairs) < MIN_PAIRS:
+def write_split(files: Mapping[Role, Sequence[File]], settings: Settings, folder: Path) -> None:
+    paths: dict[Role, list[Path]] = defaultdict(list)
+    paths |= {role: [file.checked() for file in given] for role, given in files.items()}
+    fates = shard_fates(paths["corpus"], settings.dedupe)
+    write_json(folder / "funnel.json", {"reason": funnel_of(paths["corpus"], fates)})
+    shards = assign_parts(paths, fates, settings)
+    counts: dict[str, Any] = {
+        "pairs": sum(int((shard.parts != DROPPED).sum()) for shard in shards),
+        "curated": sum(len(shard.parts) for shard in shards if shard.curated),
+        "train": size_of(shards, TRAIN),
+        "dropped": {name: n for name, n in count_fates(fates).most_common() if name != "kept"},
+    }
+    if counts["pairs"] < MIN_PAIRS:
         raise UserError(
-            f"Only {len(pairs)} pairs are left after cleaning, and a bot needs {MIN_PAIRS}. "
+            f"Only {counts['pairs']} pairs are left after cleaning, and a bot needs {MIN_PAIRS}. "
             "Add pairs, or see what was dropped with `huiying pairs --dropped FILE`."
         )
-    is_curated = np.arange(len(pairs)) < len(curated)
-    parts = assign_parts(pairs, is_curated, shards, settings)
-    train = pairs.filter(parts == "train")
-    counts = {
-        "pairs": len(pairs),
-        "curated": len(curated),
-        "train": len(train),
-        "dropped": dict(Counter(reasons[reasons != ""]).most_common()),
-    }
-    seen, own = texts(train), texts(pairs.filter(parts == "curated"))
-    roles: list[Role] = ["valid", "test"]
-    for role in roles:
-        held_out = read_role(shards, role) if shards.get(role) else pairs.filter(parts == role)
-        if role == "valid":
-            stopping = scored(held_out, seen)[0].select(WORDS)
-            pq.write_table(stopping, folder / "stopping.parquet")
-        table, counts[role] = scored(held_out, pd.concat([seen, own]))
-        pq.write_table(table, folder / f"{role}.parquet")
-        # The bot is tuned on the validation pairs, so they can give test pairs away too.
-        seen = pd.concat([seen, texts(table)])
-    pq.write_table(train.select(WORDS).combine_chunks(), folder / "train.parquet")
-    pairs = pairs.append_column("part", pa.array(parts)).append_column("curated", [is_curated])
-    pq.write_table(pairs.combine_chunks(), folder / "pairs.parquet")
+    held_out = write_pairs(shards, folder)
+    for part, given in ((VALID, paths["valid"]), (TEST, paths["test"])):
+        for path in given:
+            held_out[part].add(pq.read_table(path))
+    counts |= write_scored(held_out, shards, folder)
     write_json(folder / "counts.json", counts)
 
 
+def funnel_of(paths: Sequence[Path], fates: Sequence[np.ndarray]) -> dict[str, Any]:
+    shown: dict[str, list[str]] = defaultdict(list)
+    for path, fate in zip(paths, fates, strict=True):
+        for code in np.unique(fate):
+            if wanted := EXAMPLES - len(shown[REASONS[code]]):
+                rows = pq.read_table(path, columns=["context", "response"]).filter(fate == code)
+                shown[REASONS[code]] += examples(rows[:wanted].to_pandas())
+    counts = count_fates(fates)
+    return {name: {"pairs": counts[name], "examples": shown[name]} for name in sorted(shown)}
+
+
 def assign_parts(
-    pairs: pa.Table, curated: np.ndarray, shards: Mapping[Role, Sequence[File]], settings: Settings
-) -> np.ndarray:
+    paths: Mapping[Role, Sequence[Path]], fates: Sequence[np.ndarray], settings: Settings
+) -> list[Shard]:
     """Each thread has a fixed place between 0 and 100, so a growing corpus moves no pair."""
-    places = np.array([place(thread) for thread in pairs["thread_id"].to_pylist()])
-    parts = np.full(len(pairs), "train", dtype=object)
-    if not shards.get("test"):
-        parts[places < settings.split.test_percent] = "test"
-    if not shards.get("valid"):
-        parts[places >= 100 - settings.split.valid_percent] = "valid"
+    corpus = []
+    for path, fate in zip(paths["corpus"], fates, strict=True):
+        places = read_key([path], "thread_key") / 2.0**64 * 100
+        parts = np.full(len(fate), TRAIN, np.int8)
+        if not paths["test"]:
+            parts[places < settings.split.test_percent] = TEST
+        if not paths["valid"]:
+            parts[places >= 100 - settings.split.valid_percent] = VALID
+        parts[fate != KEPT] = DROPPED
+        corpus.append(Shard(path, parts, curated=False))
     # Where there is enough else to learn from, editing a curated answer retrains nothing.
-    parts[curated] = "curated" if (~curated).sum() >= SMALL_CORPUS else "train"
-    if len(pairs) < SMALL_CORPUS or (parts == "train").sum() < MIN_PAIRS:
-        parts[:] = "train"
-    return parts
+    part = CURATED if count_fates(fates)["kept"] >= SMALL_CORPUS else TRAIN
+    sizes = {path: pq.read_metadata(path).num_rows for path in paths["curated"]}
+    curated = [Shard(path, np.full(sizes[path], part, np.int8), True) for path in paths["curated"]]
+    shards = curated + corpus  # a context's first reply is the one that is served
+    total = sum(size_of(shards, part) for part in range(len(PARTS)))
+    if total < SMALL_CORPUS or size_of(shards, TRAIN) < MIN_PAIRS:
+        for shard in shards:
+            shard.parts[shard.parts != DROPPED] = TRAIN
+    return shards
 
 
-def place(name: str) -> float:
-    return int(thread_id_of(name), 16) / 2**64 * 100
+def size_of(shards: Iterable[Shard], part: int) -> int:
+    return sum(int((shard.parts == part).sum()) for shard in shards)
 
 
-def scored(held_out: pa.Table, seen: pd.DataFrame) -> tuple[pa.Table, dict[str, int]]:
-    """Keep one pair per context, none that training gives away, and at most `MAX_SCORED`."""
-    frame = texts(held_out).drop_duplicates("context")
-    if len(frame) > MAX_SCORED:  # chosen by hash, so that the choice barely moves as data grows
-        frame = frame.loc[frame.context.map(lambda c: place(c + "\n")).nsmallest(MAX_SCORED).index]
-    frame = frame.sort_index()
-    leaks = np.array(leak_kinds(frame, seen) if len(frame) else [], dtype=str)
-    kept = held_out.take(pa.array(frame.index[leaks == ""], pa.int64()))
-    return kept.combine_chunks(), {
-        "held_out": len(held_out),
-        "exact_leaks": int((leaks == "exact").sum()),
-        "near_leaks": int((leaks == "near").sum()),
-        "scored": len(kept),
-    }
+class HeldOut:
+    """The first pair of each context among the rows added, and at most `MAX_SCORED` of them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.rows = KEYED_SCHEMA.empty_table()
+        self.lots = np.empty(0, np.uint64)
+
+    def add(self, rows: pa.Table) -> None:
+        # Chosen by hash, so that the choice barely moves as data grows.
+        new = hashes(f"{context}\n" for context in rows["context"].to_pylist())
+        lots = np.concatenate([self.lots, new])
+        chosen = np.sort(np.unique(lots, return_index=True)[1][:MAX_SCORED])
+        self.count += len(rows)
+        self.rows, self.lots = pa.concat_tables([self.rows, rows]).take(chosen), lots[chosen]
 
 
-def read_role(shards: Mapping[Role, Sequence[File]], role: Role) -> pa.Table:
-    tables = [pq.read_table(f.checked(), schema=SEGMENTED_SCHEMA) for f in shards.get(role, ())]
-    return pa.concat_tables([SEGMENTED_SCHEMA.empty_table(), *tables])
+def write_pairs(shards: Sequence[Shard], folder: Path) -> dict[int, HeldOut]:
+    """Write the files that grow with the corpus, and collect the pairs that could be scored."""
+    held_out = {VALID: HeldOut(), TEST: HeldOut()}
+    with (
+        group_writer(folder / "pairs.parquet", PAIRS_SCHEMA) as add_pairs,
+        group_writer(folder / "train.parquet", TRAIN_SCHEMA) as add_training,
+    ):
+        for path, parts, curated in shards:
+            rows, stays = pq.read_table(path, schema=KEYED_SCHEMA), parts != DROPPED
+            kept = rows.filter(stays).append_column("part", pa.array(PARTS).take(parts[stays]))
+            add_pairs(kept.append_column("curated", pa.repeat(curated, len(kept))))
+            add_training(rows.select(WORDS).filter(parts == TRAIN))
+            for part, held in held_out.items():
+                held.add(rows.filter(parts == part))
+    save_counts(count_words(folder / "train.parquet"), folder / "words.parquet")
+    return held_out
 
 
-def texts(table: pa.Table) -> pd.DataFrame:
-    return table.select(["context", "response", "source", "thread_id"]).to_pandas()
+def write_scored(
+    held_out: Mapping[int, HeldOut], shards: Sequence[Shard], folder: Path
+) -> dict[str, Any]:
+    """Write the held-out pairs that nothing gives away, and return their counts."""
+    valid, test = held_out[VALID].rows, held_out[TEST].rows
+    both = pa.concat_tables([valid, test])
+    trained = leak_kinds(both, rows_of(shards, TRAIN))
+    known = np.maximum(trained, leak_kinds(both, rows_of(shards, CURATED)))
+    stopping = valid.filter(trained[: len(valid)] == NO_LEAK).select(WORDS)
+    pq.write_table(stopping.combine_chunks(), folder / "stopping.parquet")
+    kinds = {VALID: known[: len(valid)]}
+    # The bot is tuned on the validation pairs, so they can give test pairs away too.
+    tuned = leak_kinds(test, [valid.filter(kinds[VALID] == NO_LEAK)])
+    kinds[TEST] = np.maximum(known[len(valid) :], tuned)
+    counts = {}
+    for part, held in held_out.items():
+        scored = held.rows.filter(kinds[part] == NO_LEAK).select(SEGMENTED_SCHEMA.names)
+        pq.write_table(scored.combine_chunks(), folder / f"{PARTS[part]}.parquet")
+        counts[PARTS[part]] = {
+            "held_out": held.count,
+            "exact_leaks": int((kinds[part] == EXACT).sum()),
+            "near_leaks": int((kinds[part] == NEAR).sum()),
+            "scored": len(scored),
+        }
+    return counts
+
+
+def rows_of(shards: Sequence[Shard], part: int) -> Iterator[pa.Table]:
+    for shard in shards:
+        if (wanted := shard.parts == part).any():
+            yield pq.read_table(shard.path, columns=AUDITED).filter(wanted)
 
 
 def word_lists(file: File, columns: Sequence[str] = WORDS) -> Iterator[list[str]]:
     """The segmented texts of a split file, a column after another."""
-    parquet = pq.ParquetFile(file.checked())
+    path = file.checked()
     for column in columns:
-        for batch in parquet.iter_batches(columns=[column]):
-            yield from batch[column].to_pylist()
+        for group in row_groups(path, [column]):
+            yield from group[column].to_pylist()

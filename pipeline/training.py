@@ -9,21 +9,21 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from ..models.budget import Budget
-from ..models.sequences import Pairs, Sequences
+from ..models.sequences import Pairs
 from ..settings.networks import TrainingSettings
 from ..storage.cache import Output, Recipe
 from ..storage.files import write_json
 from ..text.vocabulary import Vocabulary
 from .run import Result, Run
-from .split import word_lists
+from .token_ids import Reading, encode_file
 from .trainer import describe_loss, run_job
-
-Encode = Callable[[Vocabulary, list[str]], list[int]]
+from .words import WORDS
 
 # What any network's weights depend on, beside its own module and its stage's.
 MODULES = [
     *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
-    *("pipeline/training.py", "chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
+    *(f"pipeline/{name}.py" for name in ("training", "token_ids", "words")),
+    *("chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
 ]
 PARTS = {"train": "train.parquet", "valid": "stopping.parquet"}
 INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
@@ -34,8 +34,7 @@ class Job:
     shape: dict[str, Any]  # the network's class under "kind", and its arguments
     vocabulary: Vocabulary
     initial: dict[str, np.ndarray]
-    encode_context: Encode
-    encode_response: Encode
+    readings: tuple[Reading, Reading]  # of contexts, and of responses
 
 
 def train_network(
@@ -76,11 +75,10 @@ def write_job(job: Job, settings: TrainingSettings, split: Output, folder: Path)
     write_json(folder / "training.json", settings.model_dump(include=budget))
     job.vocabulary.save(folder)
     save_file(job.initial, folder / "initial.safetensors")
-    sides = {"context_words": job.encode_context, "response_words": job.encode_response}
     for part, name in PARTS.items():
-        file = split.file(name)
-        sequences = [
-            Sequences.of(encode(job.vocabulary, words) for words in word_lists(file, [column]))
-            for column, encode in sides.items()
-        ]
-        Pairs(*sequences).save(folder / f"{part}.safetensors")
+        path = split.file(name).checked()
+        sides = (
+            encode_file(path, column, reading, job.vocabulary, folder)
+            for column, reading in zip(WORDS, job.readings, strict=True)
+        )
+        Pairs(*sides).save(folder / f"{part}.safetensors")

@@ -1,19 +1,22 @@
 """The `word2vec` stage: skip-gram vectors of the training text's terms."""
 
-import os
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from joblib import cpu_count
 from safetensors.numpy import load_file, save_file
 
 from ..settings.networks import Word2VecSettings
 from ..storage.cache import File, Output, Recipe
 from ..storage.files import write_json
-from ..text.terms import hit_stop_words, terms
 from ..text.vocabulary import Vocabulary
 from .run import Progress, Result, Run
-from .split import word_lists
+from .words import save_counts, words_in
 
 # More workers than one give different vectors each time, which only a large corpus is worth.
 SINGLE_WORKER_PAIRS = 1_000_000
@@ -25,10 +28,32 @@ def word2vec(run: Run, split: Result) -> Result:
         "word2vec",
         inputs=train.digest,
         settings=settings.model_dump(),
-        modules=["pipeline/word2vec.py", "text/terms.py"],
+        modules=["pipeline/word2vec.py", "pipeline/words.py", "text/terms.py"],
         libraries=["pystopwords"],
     )
     return Result.of(run.cached(recipe, partial(write_vectors, train, settings, run.progress)))
+
+
+def epochs_for(pairs: int, settings: Word2VecSettings) -> int:
+    return max(1, round(settings.epochs * min(1, settings.all_epochs_up_to / pairs)))
+
+
+def write_text(train: Path, path: Path) -> Counter[str]:
+    """Write a text per line and count the terms. A term is written as its place in the result.
+
+    gensim parts a line at white space, which a term may hold or be.
+    """
+    counts: Counter[str] = Counter()
+    places: dict[str, int] = {}
+    with path.open("w", encoding="ascii") as out:
+        for words in words_in(train):
+            terms = words.terms()
+            own = [places.setdefault(term, len(places)) for term in terms.distinct]
+            terms.add_to(counts)
+            numbers = pa.array(own, pa.int32()).cast(pa.string()).take(terms.codes)
+            lines = pc.binary_join(pa.ListArray.from_arrays(terms.offsets, numbers), " ")
+            out.write("\n".join(lines.to_pylist()) + "\n")
+    return counts
 
 
 def write_vectors(
@@ -42,24 +67,34 @@ def write_vectors(
 
         def on_epoch_end(self, model: Word2Vec) -> None:
             self.done += 1
-            progress(self.done / settings.epochs, f"epoch {self.done} of {settings.epochs}")
+            progress(self.done / epochs, f"epoch {self.done} of {epochs}")
 
-    sentences = [terms(words, hit_stop_words()) for words in word_lists(train)]
+    counts = write_text(train.checked(), text := folder / "text.txt")
+    pairs = pq.read_metadata(train.path).num_rows
+    epochs = epochs_for(pairs, settings)
     model = Word2Vec(
         vector_size=settings.dimensions,
         window=settings.window,
         min_count=settings.min_count,
         sg=1,
         seed=settings.seed,
-        workers=1 if len(sentences) <= 2 * SINGLE_WORKER_PAIRS else os.cpu_count(),
+        workers=1 if pairs <= SINGLE_WORKER_PAIRS else cpu_count(),
     )
-    model.build_vocab(sentences)
+    model.build_vocab_from_freq({str(place): n for place, n in enumerate(counts.values())})
     if len(model.wv):
         model.train(
-            sentences, total_examples=len(sentences), epochs=settings.epochs, callbacks=[Report()]
+            corpus_file=str(text),
+            # Each worker lowers its learning rate by how many of these it has seen itself.
+            total_examples=2 * pairs // model.workers,
+            total_words=counts.total(),
+            epochs=epochs,
+            callbacks=[Report()],
         )
-    write_json(folder / "terms.json", model.wv.index_to_key)
+    text.unlink()
+    terms = list(counts)
+    write_json(folder / "terms.json", [terms[int(place)] for place in model.wv.index_to_key])
     save_file({"vectors": model.wv.vectors}, folder / "vectors.safetensors")
+    save_counts(counts, folder / "counts.parquet")
 
 
 def starting_embeddings(vectors: Output, vocabulary: Vocabulary, seed: int) -> np.ndarray:
@@ -69,9 +104,9 @@ def starting_embeddings(vectors: Output, vocabulary: Vocabulary, seed: int) -> n
     table = np.random.default_rng(seed).standard_normal((len(vocabulary), known.shape[1]), "f4")
     if len(known) > 1:
         # Skip-gram vectors share a large common part, which tells no two words apart.
-        known = known - known.mean(0)
-        known /= known.std(1, keepdims=True)
+        common = known.mean(0)
         for at, token in enumerate(vocabulary.tokens):
             if token.lower() in rows:
-                table[at] = known[rows[token.lower()]]
+                own = known[rows[token.lower()]] - common
+                table[at] = own / own.std()
     return table / table.shape[1] ** 0.5

@@ -14,6 +14,11 @@ class Word2VecSettings(Section):
     window: int = Field(5, ge=1, description="Words on each side that count as context.")
     min_count: int = Field(2, ge=1, description="Occurrences that a term needs to get a vector.")
     epochs: int = Field(10, ge=1, description="Passes over the training text.")
+    all_epochs_up_to: int = Field(
+        400_000,
+        ge=1,
+        description="Pairs above which the passes are cut in proportion, down to one.",
+    )
     seed: int = Field(0, ge=0, description="Seed of all random choices.")
 
 

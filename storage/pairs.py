@@ -1,7 +1,8 @@
 """The pair, and its Parquet form at each step."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,11 @@ DROPPED_SCHEMA = PAIR_SCHEMA.append(pa.field("reason", pa.string()))
 SEGMENTED_SCHEMA = pa.schema(
     [*PAIR_SCHEMA, ("context_words", STRINGS), ("response_words", STRINGS)]
 )
+# Hashes that stand for a row's texts wherever the whole corpus is compared: see `pipeline/keys.py`.
+KEYS = ("context_key", "response_key", "near_context_key", "near_response_key", "thread_key")
+KEYED_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, *((name, pa.uint64()) for name in KEYS)])
+
+GROUP_ROWS = 50_000
 
 
 def thread_id_of(text: str) -> str:
@@ -42,3 +48,28 @@ def write_pairs(path: Path, pairs: Sequence[Pair]) -> None:
 def read_pairs(path: Path) -> Iterator[Pair]:
     for batch in pq.ParquetFile(path).iter_batches(columns=list(Pair._fields)):
         yield from map(Pair, *(batch[name].to_pylist() for name in Pair._fields))
+
+
+@contextmanager
+def group_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
+    """Yield a function that appends rows. How they were divided among calls changes no byte."""
+    waiting = schema.empty_table()
+
+    def append(rows: pa.Table) -> None:
+        nonlocal waiting
+        waiting = pa.concat_tables([waiting, rows.select(schema.names)])
+        while len(waiting) >= GROUP_ROWS:
+            writer.write_table(waiting[:GROUP_ROWS].combine_chunks())
+            waiting = waiting[GROUP_ROWS:]
+
+    with pq.ParquetWriter(path, schema) as writer:
+        yield append
+        if len(waiting):
+            writer.write_table(waiting.combine_chunks())
+
+
+def row_groups(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    """One group at a time. Arrow's `iter_batches` would keep all the bytes that it has read."""
+    with pq.ParquetFile(path) as parquet:
+        for number in range(parquet.num_row_groups):
+            yield parquet.read_row_group(number, columns)

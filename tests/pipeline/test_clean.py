@@ -14,7 +14,7 @@ from huiying.settings.clean import CleanSettings
 from huiying.storage.cache import File
 from huiying.storage.errors import UserError
 from huiying.storage.files import file_digest
-from huiying.storage.pairs import PAIR_SCHEMA, SEGMENTED_SCHEMA, Pair, write_pairs
+from huiying.storage.pairs import KEYED_SCHEMA, KEYS, Pair, write_pairs
 from huiying.storage.workspace import Workspace
 from huiying.text.normalize import RULES
 
@@ -62,7 +62,7 @@ def as_csv(name, pairs):
 def test_every_pair_is_kept_or_dropped_under_its_reason():
     result = cleaned([*BAD.values(), GOOD])
     assert stored(result) == [Pair("周末去哪玩", "去爬山", "chat.txt", "t1", "a1", ["打找我"])]
-    assert pq.read_schema(result.shards["corpus"][0].path) == PAIR_SCHEMA
+    assert pq.read_schema(result.shards["corpus"][0].path).names == [*Pair._fields, *KEYS]
     assert [row["reason"] for row in rows(dropped_files(result))] == list(BAD)
     funnel = result.tables["funnel"]
     assert funnel[0] == {"reason": "kept", "pairs": 1, "examples": "周末去哪玩 → 去爬山"}
@@ -120,7 +120,7 @@ def test_curated_answers_stay_verbatim_and_their_questions_match_queries():
     faq = as_csv("faq.csv", [(f"怎麼退貨{number}[疑问]", ANSWER) for number in range(40)])
     run = run_with()
     (file,) = segment(run, clean(run, read_stage(curated=[faq]))).shards["curated"]
-    assert pq.read_schema(file.path) == SEGMENTED_SCHEMA
+    assert pq.read_schema(file.path) == KEYED_SCHEMA
     curated = rows([file])
     assert [row["response"] for row in curated] == [ANSWER] * 40
     assert curated[7]["context"] == "".join(curated[7]["context_words"]) == "怎么退货7"

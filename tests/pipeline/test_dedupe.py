@@ -1,19 +1,24 @@
 from collections import Counter
+from pathlib import Path
+from unittest.mock import patch
 
-import pandas as pd
+import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import keyed
 
-from huiying.pipeline.dedupe import duplicate_reasons
+from huiying.pipeline import dedupe
 from huiying.settings.clean import DedupeSettings
 
 
 def reasons(pairs, **settings):
-    frame = pd.DataFrame(pairs, columns=["context", "response"], index=range(5, 5 + len(pairs)))
-    found = duplicate_reasons(frame, DedupeSettings(**settings))
-    assert found.index.equals(frame.index)
-    return found.tolist()
+    paths = [Path("first.parquet"), Path("second.parquet")]
+    for path, rows in zip(paths, (pairs[:3], pairs[3:]), strict=True):
+        pq.write_table(keyed(rows), path)
+    fates = np.concatenate(dedupe.shard_fates(paths, DedupeSettings(**settings)))
+    return [dedupe.REASONS[fate].replace("kept", "") for fate in fates]
 
 
 def test_the_first_of_equal_pairs_stays():
@@ -54,4 +59,5 @@ def test_agrees_with_a_plain_loop(pairs):
                 break
         else:
             expected.append("")
-    assert reasons(pairs, max_per_context=3, max_reply_copies=2, large_corpus=0) == expected
+    with patch.object(dedupe, "PARTITION_ROWS", 7):
+        assert reasons(pairs, max_per_context=3, max_reply_copies=2, large_corpus=0) == expected

@@ -2,15 +2,17 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import keyed
 from toy import build, toy_pairs, write_tsv
 
-from huiying.pipeline.leaks import leak_kinds
+from huiying.pipeline.leaks import EXACT, NEAR, NO_LEAK, leak_kinds
 
 POST, REPLY = "今天下午在江边看到一只很胖的橘猫", "快把它抱回家"
 
 
-def frame(pairs):
-    return pd.DataFrame(pairs, columns=["context", "response"])
+def kinds(held_out, train):
+    found = leak_kinds(keyed(held_out), (keyed([pair]) for pair in train))
+    return [{NO_LEAK: "", NEAR: "near", EXACT: "exact"}[kind] for kind in found]
 
 
 @pytest.mark.parametrize(
@@ -26,13 +28,13 @@ def frame(pairs):
     ],
 )
 def test_kinds_of_leak(context, response, kind):
-    train = frame([("晚饭吃什么", "面条"), (POST, REPLY)])
-    assert leak_kinds(frame([(context, response)]), train) == [kind]
+    train = [("晚饭吃什么", "面条"), (POST, REPLY)]
+    assert kinds([(context, response)], train) == [kind]
 
 
 @given(st.lists(st.tuples(*[st.text("猫狗a！ ", min_size=1)] * 2), min_size=1, max_size=10))
 def test_any_pair_that_was_trained_on_is_an_exact_leak(pairs):
-    assert leak_kinds(frame(pairs[::2]), frame(pairs)) == ["exact"] * len(pairs[::2])
+    assert kinds(pairs[::2], pairs) == ["exact"] * len(pairs[::2])
 
 
 def test_a_planted_copy_of_the_test_set_is_counted_and_left_out(tmp_path):

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
+from huiying.pipeline.keys import with_keys
 from huiying.pipeline.read import read, resolve_sources
 from huiying.pipeline.readers.sources import find_sources
 from huiying.pipeline.run import Run
 from huiying.settings import load_settings
 from huiying.settings.read import ReadSettings
-from huiying.storage.pairs import read_pairs
+from huiying.storage.pairs import PAIR_SCHEMA, Pair, read_pairs
 from huiying.storage.workspace import Workspace
 
 
@@ -36,3 +39,8 @@ def read_stage(*corpus, curated=(), overrides=(), workspace=None):
 
 def stored(result, role="corpus"):
     return [pair for file in result.shards[role] for pair in read_pairs(file.checked())]
+
+
+def keyed(pairs):
+    """Contexts and responses as a table like the clean stage's."""
+    return with_keys(pa.Table.from_pylist([Pair(*pair)._asdict() for pair in pairs], PAIR_SCHEMA))
