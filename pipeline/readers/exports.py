@@ -10,6 +10,7 @@ from ...storage.pairs import Pair
 from .columns import plain
 from .delimited import TITLE_ROWS, head_rows, split_rows
 from .document import MAX_HISTORY, Document
+from .entries import Entries, Entry, entries_on_disk
 from .nested import is_json, json_records
 from .records import text_of
 from .tables import filled
@@ -36,18 +37,6 @@ LAYOUTS = (
     Layout("weibo-crawler", "id", "正文", sign="bid"),
     Layout("weibo-crawler", "id", "text", sign="bid"),
 )
-
-
-class Entry(NamedTuple):
-    """A post or a comment."""
-
-    document: Document
-    number: int
-    text: str
-    post: str
-    parent: str
-    name: str  # used to find a reply's parent, never stored
-    author_hash: str
 
 
 def layout_for(names: Sequence[str]) -> Layout | None:
@@ -94,7 +83,7 @@ def made_by(tool: str, document: Document) -> bool:
     return layout is not None and layout.tool == tool
 
 
-def load(document: Document, layout: Layout, entries: dict[str, Entry]) -> None:
+def load(document: Document, file: int, layout: Layout, entries: Entries) -> None:
     for number, fields in fields_in(document):
         own, post, parent = (
             fields.get(key, "").strip().removesuffix(".0")
@@ -104,59 +93,66 @@ def load(document: Document, layout: Layout, entries: dict[str, Entry]) -> None:
             document.malformed(number, "an id in exponent form; use the export, not Excel's copy")
         elif not (own and post):
             document.malformed(number, "no id")
-        elif own in entries:
-            document.skip("repeated rows")
         else:
-            entries[own] = Entry(
-                document,
+            entry = Entry(
+                own,
+                file,
                 number,
                 fields.get(layout.text, ""),
                 post,
-                "" if parent in (own, post, "0") else parent,
+                None if parent in (own, post, "0", "") else parent,
                 fields.get("user_screen_name", "").strip(),
                 fields.get("creator_hash", ""),
             )
+            document.skip("repeated rows", not entries.add(entry))
 
 
-def find_parents(comments: dict[str, Entry]) -> dict[str, str]:
-    """The comment that each reply answers. Without a parent column, `回复@name:` tells."""
-    parents, latest = {}, dict[tuple[str, str], str]()
-    # Ids grow with time, while files are often in order of likes.
-    for own in sorted(comments, key=lambda own: (len(own), own)):
-        comment = comments[own]
-        if comment.parent:
-            parents[own] = comment.parent
-        elif comment.name and (addressed := REPLY_TO.match(comment.text.lstrip())):
-            parents[own] = latest.get((comment.post, addressed[1]), "")
-        latest[comment.post, comment.name] = own
-    return parents
+def find_parents(comments: Entries) -> None:
+    """Without a parent column, `回复@name:` tells which comment a reply answers."""
+    for post in comments.posts():
+        latest: dict[str, str] = {}
+        # Ids grow with time, while files are often in order of likes.
+        for comment in sorted(comments.under(post), key=lambda entry: (len(entry.id), entry.id)):
+            addressed = comment.name and REPLY_TO.match(comment.text.lstrip())
+            if addressed and not comment.parent:
+                comments.replace(comment._replace(parent=latest.get(addressed[1], "")))
+            latest[comment.name] = comment.id
 
 
 def read_export(documents: Sequence[Document]) -> Iterator[Pair]:
-    posts: dict[str, Entry] = {}
-    comments: dict[str, Entry] = {}
     layouts = [layout_of(document) for document in documents]
     if {layout and bool(layout.post) for layout in layouts} != {True, False}:
         raise UserError(
             f"{documents[0].name}: a crawler's export needs both its posts file and its comments "
             "file. Name them together, or their folder."
         )
-    for document, layout in zip(documents, filter(None, layouts), strict=True):
-        load(document, layout, comments if layout.post else posts)
-    parents = find_parents(comments)
-    for own, comment in comments.items():
-        document = comment.document
-        if comment.post not in posts:
-            document.skip("comments whose post is missing")
-        elif own in parents and parents[own] not in comments:
-            document.skip("replies whose comment is missing")
-        else:
-            thread: list[str] = []
-            while (own := parents.get(own, "")) in comments and len(thread) < MAX_HISTORY:
-                thread.insert(0, comments[own].text)
-            *history, context = posts[comment.post].text, *thread
-            yield from document.pair(
-                comment.number, context, comment.text, comment.post, history, comment.author_hash
-            )
-    answered = {comment.post for comment in comments.values()}
-    documents[0].skip("posts without comments", len(posts.keys() - answered))
+    with entries_on_disk() as posts, entries_on_disk() as comments:
+        for file, (document, layout) in enumerate(
+            zip(documents, filter(None, layouts), strict=True)
+        ):
+            load(document, file, layout, comments if layout.post else posts)
+        find_parents(comments)
+        for comment in comments:
+            yield from comment_pair(documents[comment.file], comment, posts, comments)
+        unanswered = sum(next(comments.under(post), None) is None for post in posts.posts())
+        documents[0].skip("posts without comments", unanswered)
+
+
+def comment_pair(
+    document: Document, comment: Entry, posts: Entries, comments: Entries
+) -> Sequence[Pair]:
+    post, parent = posts.get(comment.post), comments.get(comment.parent)
+    if post is None:
+        document.skip("comments whose post is missing")
+        return ()
+    if comment.parent is not None and parent is None:
+        document.skip("replies whose comment is missing")
+        return ()
+    thread: list[str] = []
+    while parent and len(thread) < MAX_HISTORY:
+        thread.insert(0, parent.text)
+        parent = comments.get(parent.parent)
+    *history, context = post.text, *thread
+    return document.pair(
+        comment.number, context, comment.text, comment.post, history, comment.author_hash
+    )

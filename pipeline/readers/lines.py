@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
+from math import inf
 from statistics import median
 
 from ...storage.errors import UserError
@@ -99,14 +100,21 @@ def side_of(document: Document) -> tuple[tuple[str, ...], int] | None:
 def read_parallel(documents: Sequence[Document]) -> Iterator[Pair]:
     first, second = documents
     counts = [0, 0]  # up to the last line that is not blank
+    wanted = first.settings.max_pairs or inf
+    last: Sequence[Pair] = ()
     for both in zip_longest(first.lines(), second.lines()):
         texts = [numbered[1].strip() if numbered else "" for numbered in both]
         number = (both[0] or both[1])[0]
         counts = [number if text else count for text, count in zip(texts, counts, strict=True)]
-        if any(texts) and None not in both:
-            yield from (second if texts[0] else first).pair(number, *texts)
+        if any(texts) and None not in both and not last:
+            pairs = (second if texts[0] else first).pair(number, *texts)
+            if wanted := wanted - len(pairs):
+                yield from pairs
+            else:  # nobody asks for more after this one, so it waits until the lines are counted
+                last = pairs
     if counts[0] != counts[1]:
         raise UserError(
             f"{first.name} has {counts[0]:,} lines but {second.name} has {counts[1]:,}. Parallel "
             "files must match line by line: find the missing lines."
         )
+    yield from last

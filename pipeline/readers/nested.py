@@ -137,7 +137,9 @@ def parquet_records(document: Document) -> Iterator[Record]:
     with document.seekable() as file:
         packed = file.seek(0, 2)
         try:
-            for batch in pq.ParquetFile(file).iter_batches(batch_size=1024):
+            # By default Arrow reads whole columns ahead, and keeps them.
+            parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
+            for batch in parquet.iter_batches(batch_size=1024):
                 unpacked += batch.nbytes
                 check_unpacked(document.name, unpacked, packed)
                 for record in batch.to_pylist():

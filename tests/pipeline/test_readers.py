@@ -170,9 +170,16 @@ def test_parallel_files_stay_aligned_past_blank_lines_and_unicode_breaks():
     assert report["examples"] == ["a.src line 2: no context"]
 
 
-def test_parallel_files_of_unequal_length_are_refused():
+@pytest.mark.parametrize("cap", [None, 1, 2, 5])
+def test_parallel_files_of_unequal_length_are_refused(cap):
     with pytest.raises(UserError, match="one has 3 lines but two has 2"):
-        texts(save("one", "一\n二\n三\n"), save("two", "甲\n乙\n"))
+        texts(save("one", "一\n二\n三\n"), save("two", "甲\n乙\n"), max_pairs=cap)
+
+
+@pytest.mark.parametrize("cap", [1, 2, 3, 4])
+def test_parallel_files_stop_at_the_cap(cap):
+    files = save("a.src", "一\n\n三\n四\n"), save("a.tgt", "甲\n乙\n丙\n丁\n")
+    assert texts(*files, max_pairs=cap) == [("一", "甲"), ("三", "丙"), ("四", "丁")][:cap]
 
 
 def test_weibo_crawler_replies_pair_with_the_latest_earlier_comment():
