@@ -1,5 +1,6 @@
 """The registry of formats. A new one is a test, a reader and a line in `FORMATS`."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -94,7 +95,9 @@ def check_text(document: Document) -> None:
         raise UnrecognisedError(
             f"{name} is binary, not text. Name a text, JSON, .xlsx or Parquet file of dialogues."
         )
-    if most("\ufffd" in line for line in document.head_lines):
+    # In pieces, as a JSON file may be one line, whose head ends in the middle of a character.
+    pieces = re.findall(".{1,200}", "\n".join(document.head_lines))
+    if most("\ufffd" in piece for piece in pieces):
         raise UnrecognisedError(
             f"{name} is binary, or text that is not in {document.settings.encoding or KNOWN}. "
             "Save it as UTF-8, or name its encoding with --set read.encoding=NAME."

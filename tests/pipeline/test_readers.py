@@ -91,6 +91,14 @@ def test_encoding_is_found_wherever_the_head_cuts_a_character(encoding, shift, m
     )
 
 
+@pytest.mark.parametrize("shift", range(3))
+@pytest.mark.parametrize("opening", ["", "\ufffd"], ids=["sound", "with_a_lost_character"])
+def test_json_on_one_line_may_be_longer_than_the_head(opening, shift):
+    dialogues = [[opening + "a" * shift + "你好", "好"]] + [["长" * 1000, "短"]] * 100
+    file = save("lccc.json", json.dumps({"train": dialogues}, ensure_ascii=False))
+    assert texts(file) == list(map(tuple, dialogues))
+
+
 def test_a_few_rare_characters_are_not_mistaken_for_another_encoding_or_binary():
     assert texts(save("data", '[["0", "AAA𠁀"]]')) == [("0", "AAA𠁀")]
     assert texts(save("data", TSV + "空\t字\0符\n")) == [*PAIRS, ("空", "字\0符")]
@@ -200,6 +208,14 @@ def test_weibo_crawler_replies_pair_with_the_latest_earlier_comment():
     assert report["skipped"] == {"comments whose post is missing": 1}
     with pytest.raises(UserError, match="both its posts file and its comments"):
         texts(comments)
+
+
+def test_broken_characters_in_an_export_spoil_only_their_row():
+    posts = save("1.csv", "id,bid,正文\n10,x,下雪了\n")
+    rows = "id,weibo_id,text\n21,10,真冷\n22,10,好大\n23,10,".encode() + b"\xff\n"
+    pairs, report = read_source(posts, save("2.csv", rows), encoding="utf-8")
+    assert [pair.response for pair in pairs] == ["真冷", "好大"]
+    assert report["malformed"] == 1
 
 
 def test_mediacrawler_comments_pair_with_their_root():
