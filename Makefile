@@ -1,8 +1,9 @@
-PYTHON ?= python3
+# The constraints are pinned for 3.11, and a system's own python3 is often another.
+PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
 PACKAGES := app chat crawler flows models pipeline settings storage text
 
-.PHONY: run test lint types install
+.PHONY: run test lint types wheel install
 
 run: install
 	$(BIN)/huiying run --workspace sample-workspace
@@ -19,6 +20,9 @@ types: install
 	mkdir -p .venv/typing/huiying
 	for package in $(PACKAGES); do ln -sfn "$(CURDIR)/$$package" .venv/typing/huiying/$$package; done
 	cd .venv/typing && ../bin/mypy --config-file ../../pyproject.toml $(addprefix huiying/,$(PACKAGES))
+
+wheel: install
+	$(BIN)/python .ci/check_wheel.py
 
 install: .venv/installed
 
