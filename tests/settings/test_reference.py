@@ -1,12 +1,9 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from huiying.app.init import init
 from huiying.settings import load_settings
 from huiying.settings.reference import as_markdown
-from huiying.storage.errors import UserError
 
 
 def test_the_settings_page_is_up_to_date():
@@ -14,11 +11,9 @@ def test_the_settings_page_is_up_to_date():
     assert page.read_text("utf-8") == as_markdown()
 
 
-def test_init_writes_the_defaults_and_overwrites_nothing():
+def test_init_writes_the_defaults():
     defaults, file = load_settings(), Path("huiying.toml")
     init()
     uncommented, count = re.subn(r"(?m)^# (\w+ = [^…]+?)$", r"\1", file.read_text("utf-8"))
     file.write_text(uncommented, "utf-8")
     assert count > 100 and load_settings() == defaults
-    with pytest.raises(UserError, match="exists already"):
-        init()

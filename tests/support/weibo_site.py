@@ -9,12 +9,15 @@
 The JSON shapes follow recorded replies. These are assumptions, with no recording behind them:
 time-ordered comment pages, empty threads, the hot feed's cursor, today's search markup, the
 no-result page, and robots.txt.
+
+To try the crawler by hand: `huiying pairs | python tests/support/weibo_site.py`.
 """
 
 import json
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -93,7 +96,7 @@ class Seen:
 
 
 class WeiboSite:
-    def __init__(self, threads=(), tls=None):
+    def __init__(self, threads=(), tls=None, port=0):
         self.threads = list(threads)
         self.robots = "User-agent: *\nAllow: /\n"
         self.cursors = True  # whether timelines give a since_id
@@ -101,7 +104,7 @@ class WeiboSite:
         self.faults = []
         self.log = []
         self.index = {}
-        self.server = Server(("127.0.0.1", 0), Handler)
+        self.server = Server(("127.0.0.1", port), Handler)
         self.server.site = self
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
@@ -266,3 +269,20 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def main():
+    """Two users who have posted half of the pairs on stdin, and post another every two seconds."""
+    pairs = [(row["context"], row["response"]) for row in map(json.loads, sys.stdin.buffer)]
+    threads = threads_from(pairs, users=2)
+    half, port = len(threads) // 2, int(sys.argv[1]) if sys.argv[1:] else 8765
+    with WeiboSite(threads[:half], port=port) as site, suppress(KeyboardInterrupt):
+        print(f"Users 1000000001 and 1000000002 are at {site.url}. The cookie: SUB={LOGIN}")
+        for thread in threads[half:]:
+            time.sleep(2)
+            site.threads.append(thread)
+        threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()
