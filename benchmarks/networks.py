@@ -76,7 +76,7 @@ def found_again(
     Rounding matters, as contexts are short. `only_terms` spares what the retriever never reads.
     """
     rng, parts, visible = random.Random(0), bot.parts, bot.view.visible
-    known = np.flatnonzero(visible.contexts).tolist()
+    known = visible.contexts.items.tolist()
     ids = rng.sample(known, min(count, len(known)))
     (texts,) = parts.corpus.values(visible.row_of_context[ids].tolist(), "context_words")
     if only_terms:

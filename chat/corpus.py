@@ -1,5 +1,6 @@
 """A release's stored pairs, and the one row mask that every candidate source obeys."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,11 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from ..storage.arrays import read_arrays
 from ..storage.pairs import thread_id_of
 from ..text.normalize import fingerprint
-from ..text.safety import holds_any
+from ..text.safety import block_form
+from .search import Selection
+
+GAP = b"\xff"  # between the words of a stored text; UTF-8 never holds this byte
+WORDS_AT_ONCE = 2000  # blocked words in one pattern, which RE2 must fit in its memory
 
 
 def question_key(text: str) -> int:
@@ -20,34 +25,72 @@ def question_key(text: str) -> int:
     return int(thread_id_of(fingerprint(text) or text), 16)
 
 
-class Corpus:
-    """Rows are pairs. Distinct contexts, and distinct replies, are numbered as first met."""
+def texts_of(stored: pa.Array) -> list[str]:
+    return [text.replace(GAP, b"").decode() for text in stored.to_pylist()]
 
-    def __init__(self, path: Path) -> None:
-        self.table = pq.read_table(path).combine_chunks()
-        self.context_ids = self.table["context_id"].to_numpy()
-        self.reply_ids = self.table["reply_id"].to_numpy()
-        self.keys = self.table["key"].to_numpy()
-        self.curated = self.table["curated"].to_numpy()
+
+def words_of(stored: pa.Array) -> list[list[str]]:
+    return [text.decode(errors="surrogateescape").split("\udcff") for text in stored.to_pylist()]
+
+
+class Corpus:
+    """Rows are pairs. Distinct contexts, and distinct replies, are numbered as first met.
+
+    A text is its words joined. Curated rows, which come first, also keep their texts verbatim.
+    """
+
+    def __init__(self, rows: Path, contexts: Path, replies: Path) -> None:
+        self.labels = read_arrays(rows)
+        self.sides = {"context": read_arrays(contexts), "response": read_arrays(replies)}
+        self.ids = {side: arrays["ids"].to_numpy() for side, arrays in self.sides.items()}
+        self.context_ids, self.reply_ids = self.ids.values()
+        self.keys, self.by_key = (self.sides["context"][n].to_numpy() for n in ("keys", "by_key"))
+        self.curated = self.labels["curated"].to_numpy(zero_copy_only=False)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.curated)
 
     def value(self, column: str, row: int) -> Any:
-        return self.table[column][row].as_py()
+        return self.values([row], column)[0][0]
 
-    def values(self, rows: Sequence[int], *columns: str) -> list[list[Any]]:
-        indices = pa.array(rows, pa.int64())
-        return [self.table[column].take(indices).to_pylist() for column in columns]
+    def values(self, rows: Sequence[int] | np.ndarray, *columns: str) -> list[list[Any]]:
+        """`context`, `response`, their `_words`, `curated`, `part` or `thread_id`."""
+        indices = np.asarray(rows, dtype=np.int64)
+        return [self.column(name, indices) for name in columns]
+
+    def column(self, name: str, rows: np.ndarray) -> list[Any]:
+        if name in self.labels:
+            return self.labels[name].take(rows).to_pylist()
+        side = name.removesuffix("_words")
+        stored = self.sides[side]["texts"].take(self.ids[side][rows])
+        if name != side:
+            return words_of(stored)
+        texts, verbatim = texts_of(stored), self.labels[f"curated_{side}"]
+        for at in np.flatnonzero(rows < len(verbatim)):
+            texts[at] = verbatim[rows[at]].as_py()
+        return texts
 
     def rows_with(self, column: str, values: Collection[str]) -> np.ndarray:
-        return pc.is_in(self.table[column], pa.array(list(values), pa.string())).to_numpy()
+        found = pc.is_in(self.labels[column], pa.array(list(values), pa.string()))
+        return found.to_numpy(zero_copy_only=False)
+
+    def rows_keyed(self, key: int) -> np.ndarray:
+        first = self.keys.searchsorted(np.uint64(key), "left", self.by_key)
+        return self.by_key[first : self.keys.searchsorted(np.uint64(key), "right", self.by_key)]
 
     def replies_holding(self, words: Sequence[str]) -> np.ndarray:
-        if not words:
-            return np.zeros(len(self), dtype=bool)
-        replies = self.table["response"].to_pylist()
-        return np.array([holds_any(reply, words) for reply in replies], dtype=bool)
+        """For each row, `holds_any` of its reply."""
+        held = holding(self.sides["response"]["block_forms"], words)[self.reply_ids]
+        held[self.curated] = holding(self.labels["curated_block_forms"], words)
+        return held
+
+
+def holding(forms: pa.Array, words: Sequence[str]) -> np.ndarray:
+    held = np.zeros(len(forms), dtype=bool)
+    for start in range(0, len(words), WORDS_AT_ONCE):
+        escaped = (re.escape(block_form(word)) for word in words[start : start + WORDS_AT_ONCE])
+        held |= np.asarray(pc.match_substring_regex(forms, "|".join(escaped)))
+    return held
 
 
 class Visible:
@@ -56,33 +99,45 @@ class Visible:
     def __init__(self, corpus: Corpus, rows: np.ndarray) -> None:
         self.corpus = corpus
         self.rows = rows
+        self.count = int(np.count_nonzero(rows))
         self.row_of_context = first_rows(corpus.context_ids, rows)
         self.row_of_reply = first_rows(corpus.reply_ids, rows)
-        self.contexts = self.row_of_context >= 0
-        self.replies = self.row_of_reply >= 0
+        self.contexts = Selection(self.row_of_context >= 0)
+        self.replies = Selection(self.row_of_reply >= 0)
 
     @cached_property
     def curated(self) -> "Visible":
         return Visible(self.corpus, self.rows & self.corpus.curated)
 
     @cached_property
-    def ordinary(self) -> "Visible":
+    def others(self) -> "Visible":
         return Visible(self.corpus, self.rows & ~self.corpus.curated)
 
+    @property
+    def ordinary(self) -> "Visible":
+        return self.others if self.curated.count else self
+
+    def rows_keyed(self, key: int) -> np.ndarray:
+        rows = self.corpus.rows_keyed(key)
+        return rows[self.rows[rows]]
+
     def rows_of_context(self, context_id: int) -> list[int]:
-        return np.flatnonzero((self.corpus.context_ids == context_id) & self.rows).tolist()
+        if (first := self.row_of_context[context_id]) < 0:
+            return []
+        rows = self.rows_keyed(self.corpus.keys[first])
+        return rows[self.corpus.context_ids[rows] == context_id].tolist()
 
     def rows_asking(self, text: str) -> list[int]:
         """Rows whose whole context is this text or, failing that, differs only in punctuation."""
-        same_key = self.corpus.keys == np.uint64(question_key(text))
-        rows = np.flatnonzero(same_key & self.rows).tolist()
-        return [row for row in rows if self.corpus.value("context", row) == text] or rows
+        if not self.count or not (rows := self.rows_keyed(question_key(text)).tolist()):
+            return []
+        (contexts,) = self.corpus.values(rows, "context")
+        return [row for row, context in zip(rows, contexts, strict=True) if context == text] or rows
 
 
 def first_rows(ids: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """For each id its first allowed row, or -1."""
-    rows = np.flatnonzero(allowed)
-    found, first = np.unique(ids[rows], return_index=True)
-    result = np.full(ids.max() + 1, -1)
-    result[found] = rows[first]
+    rows = np.flatnonzero(allowed).astype(np.uint32)
+    result = np.full(ids.max() + 1, -1, dtype=np.int32)
+    np.minimum.at(result.view(np.uint32), ids[rows], rows)  # unsigned, -1 is the largest
     return result

@@ -22,7 +22,7 @@ def covers(view: View, turn: Turn, candidate: Candidate) -> bool:
     parts, bar = view.parts, view.parts.settings.curated_closeness
     if candidate.closeness < ALONE * bar or asks_otherwise(turn.query, candidate.context):
         return False
-    if not view.visible.ordinary.rows.any():
+    if not view.visible.ordinary.count:
         return True
     row = candidate.row or 0
     meaning = parts.dense("contexts").vectors([parts.corpus.context_ids[row]])[0] @ turn.vector

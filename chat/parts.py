@@ -7,14 +7,16 @@ from threading import RLock
 from typing import Any, TypeVar
 
 from ..settings.bot import ChatSettings
-from ..storage.cache import File
+from ..storage.arrays import read_matrix
+from ..storage.cache import File, checked_paths
 from ..storage.files import read_json
 from ..storage.forgotten import Forgotten
 from ..text.segment import Segmenter
 from ..text.tfidf import TfIdf
 from .corpus import Corpus
+from .dense import DenseIndex
+from .lexical import LexicalIndex
 from .networks import Generator, Ranker, Retriever
-from .search import DenseIndex, LexicalIndex
 
 T = TypeVar("T")
 
@@ -34,17 +36,27 @@ class Parts:
 
     def load(self, name: str, loader: Callable[[Path], T]) -> T:
         """`name` is a file, or a network's folder."""
-        with self.lock:
-            if name not in self.loaded:
-                inside = [f.checked() for n, f in self.files.items() if n.startswith(f"{name}/")]
-                self.loaded[name] = loader(
-                    inside[0].parent if inside else self.files[name].checked()
-                )
-            return self.loaded[name]
+
+        def read() -> T:
+            inside = self.paths(*(file for file in self.files if file.startswith(f"{name}/")))
+            return loader(inside[0].parent if inside else self.files[name].checked())
+
+        return self.once(name, read)
+
+    def once(self, name: str, make: Callable[[], T]) -> T:
+        if name not in self.loaded:
+            with self.lock:
+                if name not in self.loaded:
+                    self.loaded[name] = make()
+        return self.loaded[name]
+
+    def paths(self, *names: str) -> list[Path]:
+        return checked_paths([self.files[name] for name in names])
 
     @property
     def corpus(self) -> Corpus:
-        return self.load("pairs.parquet", Corpus)
+        names = (f"index/{name}.arrow" for name in ("rows", "context", "response"))
+        return self.once("corpus", lambda: Corpus(*self.paths(*names)))
 
     @cached_property
     def segmenter(self) -> Segmenter:
@@ -65,11 +77,26 @@ class Parts:
     def generator(self, name: str = "generator") -> Generator:
         return self.load(name, Generator)
 
+    def effort(self, index: str) -> dict[str, int]:
+        """How hard an approximate index searches. Empty for an exact one."""
+        return self.load(f"index/{index}.json", read_json).get("effort", {})
+
     def dense(self, name: str) -> DenseIndex:
-        return self.load(f"index/{name}.faiss", DenseIndex)
+        def read() -> DenseIndex:
+            if not (effort := self.effort(name)):
+                return DenseIndex(read_matrix(*self.paths(f"index/{name}.npy")))
+            from .clusters import Clusters  # only a large corpus pays for loading FAISS
+
+            codes, lists = self.paths(f"index/{name}.npy", f"index/{name}.faiss")
+            return DenseIndex(read_matrix(codes), Clusters.read(lists, **effort))
+
+        return self.once(f"index/{name}", read)
 
     def lexical(self, unit: str) -> LexicalIndex:
-        return self.load(f"index/{unit}.parquet", LexicalIndex)
+        def read() -> LexicalIndex:
+            return LexicalIndex(self.files[f"index/{unit}.arrow"].checked(), **self.effort(unit))
+
+        return self.once(f"index/{unit}", read)
 
     def tfidf(self, unit: str) -> TfIdf:
-        return self.load(f"index/{unit}.json", lambda path: TfIdf(**read_json(path)))
+        return self.lexical(unit).tfidf

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..text.terms import character_grams
-from .corpus import Visible
-from .search import nearest
+from .lexical import Match
 from .sources import Generation, stored
 from .turn import SAME_QUESTION, Turn, View
 
@@ -27,7 +26,7 @@ class Pool:
     def __call__(self, view: View, turns: Sequence[Turn]) -> None:
         parts, ordinary = view.parts, view.visible.ordinary
         texts = [turn.words for turn in turns]
-        if self.generated and ordinary.rows.any():
+        if self.generated and ordinary.count:
             Generation(per_input=self.generated)(view, turns)
         vectors = parts.ranker.contexts(texts)
         siamese, contexts = parts.retriever.contexts(texts), parts.dense("contexts")
@@ -45,17 +44,14 @@ class Pool:
     def add_stored(self, view: View, turn: Turn, items: dict[str, list[int]]) -> None:
         parts, ordinary, curated = view.parts, view.visible.ordinary, view.visible.curated
         query = parts.tfidf("characters").vector(character_grams(turn.words))
-        spelling = parts.lexical("characters").scores(query, len(ordinary.contexts))
-
-        def spelt_alike(visible: Visible, k: int) -> list[int]:
-            sharing = np.flatnonzero(visible.contexts & (spelling > 0))
-            return [context for context, _ in nearest(sharing, spelling[sharing], k)]
-
-        questions = dict.fromkeys(items["curated"] + spelt_alike(curated, CURATED))
+        spelling = Match(parts.lexical("characters"), query)
+        lexical = [context for context, _ in spelling.best(self.lexical, ordinary.contexts)]
+        spelt_alike = [context for context, _ in spelling.best(CURATED, curated.contexts)]
+        questions = dict.fromkeys(items["curated"] + spelt_alike)
         rows_by_source = {
             SAME_QUESTION: curated.rows_asking(turn.query) + ordinary.rows_asking(turn.query),
             "curated": [row for context in questions for row in curated.rows_of_context(context)],
-            "lexical": ordinary.row_of_context[spelt_alike(ordinary, self.lexical)].tolist(),
+            "lexical": ordinary.row_of_context[lexical].tolist(),
             "semantic": ordinary.row_of_context[items["semantic"]].tolist(),
             "siamese": ordinary.row_of_context[items["siamese"]].tolist(),
             "direct": ordinary.row_of_reply[items["direct"]].tolist(),
@@ -67,7 +63,7 @@ class Pool:
         # Closeness needs both meaning and spelling, since either alone is easily fooled.
         contexts = parts.corpus.context_ids[list(sources)]
         meaning = parts.dense("contexts").vectors(contexts) @ turn.vector
-        closeness = np.sqrt((meaning * spelling[contexts]).clip(0, 1)).tolist()
+        closeness = np.sqrt((meaning * spelling.cosines(contexts)).clip(0, 1)).tolist()
         found = stored(view, list(sources), closeness)
         for candidate, names in zip(found, sources.values(), strict=True):
             candidate.found_by = names

@@ -1,6 +1,6 @@
 """`huiying forget`: remove someone's text from a workspace, and keep it from coming back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -21,18 +21,19 @@ from ..storage.cache import File, Recipe
 from ..storage.errors import UserError
 from ..storage.files import read_json_or, write_json
 from ..storage.forgotten import BLANK, TELLING, Forgotten, forms
-from ..storage.pairs import STRINGS
-from ..storage.releases import DESCRIPTION, Pointer, Release, live_id, open_release, origin_path
+from ..storage.pairs import row_groups
+from ..storage.releases import Pointer, Release, live_id, open_release, origin_path
 from ..storage.workspace import Workspace
 from ..text.vocabulary import SPECIALS, Vocabulary
 from .crawl import export
-from .refresh import index_with, write_pairs
+from .refresh import index_with, lasting_files, write_pairs
 from .release import assemble, corpus_files
 from .run import Progress, Result, Run
 from .split import WORDS
 
-INDEX_COLUMNS = ["context_id", "reply_id", "key"]
 COVERED_BY = ["context", "response", "history", "thread_id", "author_hash", "post_author_hash"]
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,23 @@ def plan(
     )
     if (workspace.crawl / FRONTIER).exists():
         export(workspace)  # the pairs of a killed crawl
-    tables = map(shards.read, workspace.crawled_shards())
-    crawled = [row for table in tables for row in rows_of(table)]
     # Only the shards know who wrote a post.
-    own = [r["thread_id"] for r in crawled if forgotten.lists("authors", r.get("post_author_hash"))]
-    forgotten = forgotten.adding(posts=own)
+    by_author = partial(forgotten.lists, "authors")
+    own = {r["thread_id"] for r in crawled_rows(workspace) if by_author(r.get("post_author_hash"))}
+    forgotten = forgotten.adding(posts=sorted(own))
     live = live_release(workspace)
-    served = rows_of(pq.read_table(live.files["pairs.parquet"].path)) if live else []
-    forgotten = forgotten.adding(texts=telling_texts(forgotten, [*crawled, *served]))
-    return Plan(forgotten, *(sum(map(forgotten.covers, rows)) for rows in (crawled, served)))
+
+    def sides() -> tuple[Iterator[Row], Iterator[Row]]:
+        groups = row_groups(live.files["pairs.parquet"].path) if live else ()
+        return crawled_rows(workspace), chain.from_iterable(map(rows_of, groups))
+
+    forgotten = forgotten.adding(texts=telling_texts(forgotten, lambda: chain(*sides())))
+    return Plan(forgotten, *(sum(map(forgotten.covers, rows)) for rows in sides()))
+
+
+def crawled_rows(workspace: Workspace) -> Iterator[Row]:
+    for path in workspace.crawled_shards():
+        yield from rows_of(shards.read(path))
 
 
 def parsed(parse: Any, names: Sequence[str]) -> list[str]:
@@ -83,29 +92,28 @@ def live_release(workspace: Workspace) -> Release | None:
     return open_release(workspace).verified() if live_id(workspace) else None
 
 
-def rows_of(table: pa.Table) -> list[dict[str, Any]]:
+def rows_of(table: pa.Table) -> list[Row]:
     return table.select([name for name in COVERED_BY if name in table.column_names]).to_pylist()
 
 
-def telling_texts(forgotten: Forgotten, rows: Sequence[dict[str, Any]]) -> list[str]:
+def telling_texts(forgotten: Forgotten, rows: Callable[[], Iterable[Row]]) -> list[str]:
     """What forgotten posts and authors wrote and nobody else did. The generator may know it."""
     written: set[str] = set()
     threads: set[str] = set()
-    staying = []
-    for row in rows:
+    for row in rows() if forgotten.posts or forgotten.authors else ():
         if forgotten.lists("posts", row["thread_id"]):
             written |= {row["context"], row["response"]}
         elif forgotten.lists("authors", row["author_hash"]):
             written.add(row["response"])
             threads.add(row["thread_id"])
-        else:
-            staying.append(row)
     letters = {cleaned for _, cleaned in map(forms, written) if len(cleaned) >= TELLING}
-    if letters:
-        # In a thread where they commented, their comment may be the context of someone's reply.
-        others = {row["context"] for row in staying if row["thread_id"] not in threads}
-        others |= {row["response"] for row in staying}
-        letters -= {forms(text)[1] for text in others}
+    for row in rows() if letters else ():
+        thread, author = row["thread_id"], row["author_hash"]
+        if not (forgotten.lists("posts", thread) or forgotten.lists("authors", author)):
+            letters.discard(forms(row["response"])[1])
+            # In a thread where they commented, their comment may be the context of a reply.
+            if thread not in threads:
+                letters.discard(forms(row["context"])[1])
     return sorted(letters)
 
 
@@ -152,31 +160,34 @@ def rewrite_shard(path: Path, forgotten: Forgotten) -> None:
 
 def without(run: Run, live: Release, forgotten: Forgotten) -> str | None:
     """Build a release with the same weights and without the rows. None if no row is left."""
-    stays = staying(pq.read_table(live.files["pairs.parquet"].path), forgotten)
-    if not stays.any():
+    stays = [staying(group, forgotten) for group in row_groups(live.files["pairs.parquet"].path)]
+    if not any(map(np.any, stays)):
         return None
-    recipe = Recipe("split", ["forget", live.id, forgotten.of_texts(), stays.tolist()])
+    gone = np.flatnonzero(~np.concatenate(stays)).tolist()
+    recipe = Recipe("split", ["forget", live.id, forgotten.of_texts(), gone])
     forced = replace(run, force=frozenset(["split"]))
     output = forced.cached(recipe, partial(write_rest, live, stays, forgotten))
     split = Result.of(output)
-    files = {name: file for name, file in live.files.items() if name != DESCRIPTION}
-    files |= corpus_files(split, index_with(run, split, live))
+    files = lasting_files(live) | corpus_files(split, index_with(run, split, live))
     files |= {name: output.file(name) for name in output.digests if "/" in name}
     about = {"counts": output.json("counts.json"), "forgotten": forgotten.of_texts()}
     return assemble(run, files, live.description | about).output.path.name
 
 
-def write_rest(live: Release, stays: np.ndarray, forgotten: Forgotten, folder: Path) -> None:
+def write_rest(live: Release, stays: list[np.ndarray], forgotten: Forgotten, folder: Path) -> None:
     """A split of the rows that stay, and each network's vocabulary."""
-    table = pq.read_table(live.files["pairs.parquet"].path).drop_columns(INDEX_COLUMNS)
-    rest = table.filter(stays)
     valid = pq.read_table(live.files["valid.parquet"].path)
     valid = valid.filter(pa.array(staying(valid, forgotten), pa.bool_()))
     pq.write_table(valid, folder / "valid.parquet")
     counts = live.description["counts"]
     counts["valid"]["scored"] = len(valid)
-    write_pairs(rest.append_column("history", pa.nulls(len(rest), STRINGS)), counts, folder)
-    own_words = words_in(table.filter(~stays)) - words_in(rest)
+    pairs = live.files["pairs.parquet"].path
+    write_pairs(map(pa.Table.filter, row_groups(pairs), stays), counts, folder)
+    own_words: set[str] = set()
+    for group, kept in zip(row_groups(pairs, WORDS), stays, strict=True):
+        own_words |= words_in(group.filter(~kept))
+    for group in row_groups(folder / "pairs.parquet", WORDS):
+        own_words -= words_in(group)
     for name, file in live.files.items():
         if name.endswith("/vocabulary.json"):
             (folder / name).parent.mkdir()

@@ -166,7 +166,9 @@ def write_answers(
     else:
         progress(0, f"{release.id} answers {count:,} queries")
         replies = bot.reply_many(HeldOut.read(folder / PAIRS).queries)
-        stored = spread(bot.parts.corpus.table.filter(~bot.parts.corpus.curated), count)
+        corpus, names = bot.parts.corpus, ["response", "context_words", "response_words"]
+        rows = spread(pa.table({"row": np.flatnonzero(~corpus.curated)}), count)["row"].to_numpy()
+        stored = pa.table(corpus.values(rows, *names), names)
         found = {"valid_fit": fits(bot, asked), "stored_fit": fits(bot, stored)}
     write_json(folder / ANSWERS, found | {"replies": [reply.text for reply in replies]})
 

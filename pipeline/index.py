@@ -1,24 +1,80 @@
-"""The `index` stage: the stored pairs, and every way of searching them."""
+"""The `index` stage: the stored pairs, and every way of searching them.
 
-from collections.abc import Mapping
+It is many cached jobs, so that a change to one network spares the other's vectors, and a kill
+loses one shard of the encoding.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ..storage.cache import File, Output, Recipe
-from ..storage.files import write_json
-from ..text.terms import character_grams, hit_stop_words, terms
-from ..text.tfidf import TfIdf
-from .run import Progress, Result, Run
-from .split import word_lists
+from ..chat.search import EXACT_ITEMS
+from ..storage.cache import File, Output, Recipe, Work
+from .indexing.postings import UNITS, write_lexical
+from .indexing.texts import write_questions, write_rows, write_shards, write_side
+from .indexing.vectors import VECTORS, Questions, write_dense, write_encoded
+from .run import Result, Run
+from .shards import all_cores
 
-CHUNK = 4096  # texts encoded between reports of progress
+SHARD_TEXTS = 20_000
 NETWORK_FILES = ("network.json", "vocabulary.json", "model.safetensors")
-REUSED = ("pairs.parquet", ".faiss")
-MODULES = ["pipeline/index.py", "chat/search.py", "text/terms.py"]
+SIDES = ("context", "response")
+DENSE = {"contexts": "context", "replies": "response", "siamese": "context"}  # and their sides
+
+STORING = ["pipeline/indexing/texts.py", "chat/corpus.py", "storage/arrays.py", "storage/pairs.py"]
+STORING += ["text/normalize.py", "text/safety.py"]
+ENCODING = ["pipeline/indexing/vectors.py", "chat/corpus.py", "chat/dense.py", "chat/networks.py"]
+ENCODING += ["chat/tokens.py", "text/terms.py", "text/vocabulary.py", "models"]
+SEARCHING = ["pipeline/indexing", "pipeline/words.py", "text/terms.py", "text/tfidf.py"]
+SEARCHING += [f"chat/{name}.py" for name in ("corpus", "search", "dense", "clusters", "lexical")]
+
+Job = tuple[Recipe, Work]
+
+
+def job(modules: Sequence[str], write: Any, *arguments: Any) -> Job:
+    """Its key holds its arguments, with each file as its digest."""
+
+    def named(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [*map(named, value)]
+        return value.digest if isinstance(value, File) else value
+
+    recipe = Recipe("index", [write.__name__, named(arguments)], None, modules, ["opencc"])
+    return recipe, partial(write, *arguments)
+
+
+@dataclass
+class Builder:
+    run: Run
+    small: bool  # a corpus that is done before other processes would have started
+    outputs: list[Output] = field(default_factory=list)
+
+    def build(self, jobs: Sequence[Job], on_device: bool = False) -> list[Output]:
+        run, missing = self.run, not all(self.run.found(recipe) for recipe, _ in jobs)
+        if missing and run.pool is all_cores and (self.small or (on_device and has_gpu())):
+            built = []
+            for one in jobs:
+                run.progress(len(built) / len(jobs), f"{len(built)} of {len(jobs)} shards")
+                built.append(run.cached(*one))
+        else:
+            built = run.cached_each(jobs)
+        self.outputs += built
+        return built
+
+    def encoded(self, name: str, network: Output, shards: Sequence[File]) -> list[File]:
+        files = [network.file(file) for file in NETWORK_FILES]
+        jobs = [job(ENCODING, write_encoded, name, files, shard) for shard in shards]
+        return [output.file(VECTORS) for output in self.build(jobs, on_device=True)]
+
+
+def has_gpu() -> bool:
+    """One process keeps a card busy, and one for each core would not fit on it."""
+    from ..models.device import best_device
+
+    return best_device().type != "cpu"
 
 
 def index(
@@ -28,84 +84,62 @@ def index(
     ranker: Result,
     known: Mapping[str, File] | None = None,
 ) -> Result:
-    """Three cached outputs, so that a change to one network spares the other's vectors.
-
-    `known` holds the files of a release with these networks. Its texts are not encoded again.
-    """
-    reused = {n: f.digest for n, f in (known or {}).items() if n.endswith(REUSED)}
-    pairs, train = (split.output.file(f"{name}.parquet") for name in ("pairs", "train"))
-    modules = [*MODULES, "chat/corpus.py", "text/tfidf.py", "text/normalize.py"]
-    recipe = Recipe("index", [pairs.digest, train.digest], modules=modules)
-    outputs = [run.cached(recipe, partial(write_lexical, pairs, train))]
-    for name, network in (("siamese", retriever.output), ("ranker", ranker.output)):
-        inputs = [name, pairs.digest, [network.digests[file] for file in NETWORK_FILES], reused]
-        encoding = ["chat/networks.py", "chat/tokens.py", "models/layers.py", f"models/{name}.py"]
-        recipe = Recipe("index", inputs, modules=MODULES + encoding)
-        work = partial(write_dense, name, pairs, network, known, run.progress)
-        outputs.append(run.cached(recipe, work))
-    return Result.of(*outputs)
-
-
-def distinct(table: pa.Table, column: str) -> tuple[np.ndarray, list[list[str]]]:
-    """Number a column's texts as first met: each row's number, and each number's words."""
-    ids = table[column].combine_chunks().dictionary_encode().indices.to_numpy()
-    return ids, table[f"{column}_words"].take(np.unique(ids, return_index=True)[1]).to_pylist()
-
-
-def write_lexical(pairs: File, train: File, folder: Path) -> None:
-    from ..chat.corpus import question_key
-    from ..chat.search import LexicalIndex
-
-    table = pq.read_table(pairs.checked()).drop_columns("history")
-    context_ids, contexts = distinct(table, "context")
-    keys = np.array([question_key("".join(words)) for words in contexts], dtype=np.uint64)
-    table = table.append_column("context_id", [context_ids])
-    table = table.append_column("reply_id", [distinct(table, "response")[0]])
-    pq.write_table(table.append_column("key", [keys[context_ids]]), folder / "pairs.parquet")
-
-    # Stop words are counted too, so that the same IDF serves with and without their removal.
-    every_word = partial(terms, stop_words=frozenset())
-    for unit, counted, matched in (
-        ("words", every_word, partial(terms, stop_words=hit_stop_words())),
-        ("characters", character_grams, character_grams),
-    ):
-        tfidf = TfIdf.fit(map(counted, word_lists(train)))
-        write_json(folder / f"{unit}.json", vars(tfidf))
-        LexicalIndex.write(folder / f"{unit}.parquet", map(tfidf.vector, map(matched, contexts)))
+    """`known` holds the files of a release with these networks. Its texts are not encoded again."""
+    pairs, known = split.output.file("pairs.parquet"), known or {}
+    builder = Builder(run, small=split.output.json("counts.json")["pairs"] <= SHARD_TEXTS)
+    storing = [job(STORING, write_side, side, pairs) for side in SIDES]
+    stored = released(builder.build([*storing, job(STORING, write_rows, pairs)]))
+    rows, sides = stored["index/rows.arrow"], [f"index/{side}.arrow" for side in SIDES]
+    contexts, replies = (stored[name] for name in sides)
+    *plans, asked = builder.build(
+        [job(STORING, write_shards, stored[n], rows, known.get(n), SHARD_TEXTS) for n in sides]
+        + [job(STORING, write_questions, contexts, split.output.file("valid.parquet"))]
+    )
+    questions, plan_of = asked.file("questions.parquet"), dict(zip(SIDES, plans, strict=True))
+    lexical = questions if is_large(plan_of["context"]) else None
+    jobs = [job(SEARCHING, write_lexical, unit, rows, contexts, replies, lexical) for unit in UNITS]
+    for name, side in DENSE.items():
+        network, plan = (retriever if name == "siamese" else ranker).output, plan_of[side]
+        shards = [plan.file(file) for file in sorted(plan.digests) if file.endswith(".parquet")]
+        tuning = None
+        if is_large(plan):  # replies too are searched with the vector of a context
+            asker = "contexts" if name == "replies" else name
+            tuning = Questions(questions, *builder.encoded(asker, network, [questions]))
+        vectors = known.get(f"index/{name}.npy"), builder.encoded(name, network, shards)
+        jobs.append(job(SEARCHING, write_dense, name, plan.file("places.npy"), *vectors, tuning))
+    table = [*map(described, builder.build(jobs))]
+    return Result.of(*builder.outputs, summary=summary(table), tables={"indexes": table})
 
 
-def write_dense(
-    name: str,
-    pairs: File,
-    network: Output,
-    known: Mapping[str, File] | None,
-    progress: Progress,
-    folder: Path,
-) -> None:
-    from ..chat.networks import Ranker, Retriever
-    from ..chat.search import DenseIndex
+def is_large(plan: Output) -> bool:
+    return len(np.load(plan.file("places.npy").checked())) > EXACT_ITEMS
 
-    for file in NETWORK_FILES:
-        network.file(file).checked()
-    if name == "siamese":
-        sides = [("siamese", "context", Retriever(network.path).contexts)]
-    else:
-        ranker = Ranker(network.path)
-        sides = [("contexts", "context", ranker.contexts), ("replies", "response", ranker.replies)]
-    table = pq.read_table(pairs.checked())
-    for file, column, encode in sides:
-        _, texts = distinct(table, column)
-        places: dict[tuple[str, ...], int] = {}
-        vectors = []
-        if known:
-            _, old = distinct(pq.read_table(known["pairs.parquet"].checked()), column)
-            places = {tuple(words): at for at, words in enumerate(old)}
-            stored = DenseIndex(known[f"index/{file}.faiss"].checked())
-            vectors.append(stored.vectors(np.arange(len(old))))
-        rows = np.array([places.get(tuple(words), -1) for words in texts])
-        new = [words for words, row in zip(texts, rows, strict=True) if row < 0]
-        rows[rows < 0] = sum(map(len, vectors)) + np.arange(len(new))
-        for start in range(0, len(new), CHUNK):
-            progress(start / len(new), f"{name}: {start:,} of {len(new):,} {column}s encoded")
-            vectors.append(encode(new[start : start + CHUNK], bulk=True))
-        DenseIndex.write(folder / f"{file}.faiss", np.concatenate(vectors)[rows])
+
+def released(outputs: Sequence[Output]) -> dict[str, File]:
+    """The files that go into a release, by their names there."""
+    return {
+        name: output.file(name)
+        for output in outputs
+        for name in output.digests
+        if name.startswith("index/") or name == "pairs.parquet"
+    }
+
+
+def described(output: Output) -> dict[str, Any]:
+    (name,) = (name for name in output.digests if name.endswith(".json"))
+    about = output.json(name)
+    effort = ", ".join(f"{value:,} {what}" for what, value in about.get("effort", {}).items())
+    return {
+        "index": name.removeprefix("index/").removesuffix(".json"),
+        "items": about["items"],
+        "search": f"approximate ({effort})" if effort else "exact",
+        "recall at 5": about.get("recall_at_5"),
+        "queries": about.get("queries"),
+    }
+
+
+def summary(table: list[dict[str, Any]]) -> str:
+    items = {row["index"]: row["items"] for row in table}
+    recalls = [f"{row['index']} {row['recall at 5']:.3f}" for row in table if row["queries"]]
+    how = f"recall at 5 against exact search: {', '.join(recalls)}" if recalls else "exact search"
+    return f"{items['contexts']:,} contexts, {items['replies']:,} replies; {how}"

@@ -1,19 +1,22 @@
 """The stages in which a refresh differs from a full run: it keeps the live release's networks."""
 
 import shutil
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..storage.cache import File, Output, Recipe
 from ..storage.files import write_json
+from ..storage.pairs import group_writer, row_groups
 from ..storage.releases import DESCRIPTION, Release
 from . import index as indexing
 from . import split as splitting
+from .indexing.texts import RELEASED_SCHEMA
 from .release import DICTIONARY, assemble, describe, release_files
 from .request import RequestedRun
 from .run import Result, Run
@@ -35,24 +38,31 @@ def split(run: RequestedRun, segment: Result) -> Result:
 
 
 def write_split(new: File, old: File, valid: File, counts: dict[str, Any], folder: Path) -> None:
-    pairs = pq.read_table(new.checked())
-    before = pq.read_table(old.checked(), filters=[("part", "in", HELD_OUT)]).to_pydict()
-    held = dict.fromkeys(pq.read_table(valid.checked())["thread_id"].to_pylist(), "valid")
-    held |= zip(before["thread_id"], before["part"], strict=True)
-    rows = zip(*(pairs[name].to_pylist() for name in ("thread_id", "part", "curated")), strict=True)
-    parts = [part if curated else held.get(thread, "train") for thread, part, curated in rows]
-    pairs = pairs.set_column(pairs.column_names.index("part"), "part", pa.array(parts))
+    before = row_groups(old.checked(), ["thread_id", "part"])
+    held = pa.concat_tables(group.filter(pc.field("part").isin(HELD_OUT)) for group in before)
+    asked = pq.read_table(valid.checked())["thread_id"]
+    threads = pa.chunked_array(held["thread_id"].chunks + asked.chunks, pa.string())
+    parts = pa.concat_arrays([*held["part"].chunks, pa.repeat("valid", len(asked))])
+
+    def moved(pairs: pa.Table) -> pa.Table:
+        part = parts.take(pc.index_in(pairs["thread_id"], threads)).fill_null("train")
+        part = pc.if_else(pairs["curated"], pairs["part"], part)
+        return pairs.set_column(pairs.column_names.index("part"), "part", part)
+
     shutil.copyfile(valid.checked(), folder / "valid.parquet")
-    write_pairs(pairs, counts, folder)
+    write_pairs(map(moved, row_groups(new.checked())), counts, folder)
 
 
-def write_pairs(pairs: pa.Table, counts: dict[str, Any], folder: Path) -> None:
+def write_pairs(groups: Iterable[pa.Table], counts: dict[str, Any], folder: Path) -> None:
     """The files of a split that the `index` stage reads."""
-    train = pairs.filter(pairs["part"].to_numpy() == "train")
-    pq.write_table(pairs.combine_chunks(), folder / "pairs.parquet")
-    pq.write_table(train.select(splitting.WORDS).combine_chunks(), folder / "train.parquet")
-    sizes = {"pairs": len(pairs), "curated": int(np.sum(pairs["curated"].to_numpy()))}
-    write_json(folder / "counts.json", counts | sizes | {"train": len(train)})
+    sizes = {"pairs": 0, "curated": 0, "train": 0}
+    with group_writer(folder / "pairs.parquet", RELEASED_SCHEMA) as append:
+        for pairs in groups:
+            append(pairs)
+            sizes["pairs"] += len(pairs)
+            sizes["curated"] += len(pairs.filter(pc.field("curated")))
+            sizes["train"] += len(pairs.filter(pc.field("part") == "train"))
+    write_json(folder / "counts.json", counts | sizes)
 
 
 def index(run: RequestedRun, split: Result) -> Result:
@@ -71,6 +81,11 @@ def network(live: Release, name: str) -> Result:
 
 
 def release(run: RequestedRun, split: Result, index: Result) -> Result:
-    files = {n: f for n, f in run.kept().files.items() if n not in (DESCRIPTION, DICTIONARY)}
+    files = {n: f for n, f in lasting_files(run.kept()).items() if n != DICTIONARY}
     files |= release_files(run, Result.of(split.outputs[-1]), index)
     return assemble(run, files, describe(run) | {"counts": split.outputs[-1].json("counts.json")})
+
+
+def lasting_files(live: Release) -> dict[str, File]:
+    """No index file lasts: an index that has become exact must leave no clusters behind."""
+    return {n: f for n, f in live.files.items() if n != DESCRIPTION and not n.startswith("index/")}

@@ -11,7 +11,7 @@ from ..storage.errors import DamagedError
 from ..storage.files import write_json
 from ..storage.forgotten import Forgotten
 from ..storage.releases import DESCRIPTION, FORMAT_VERSION, Release
-from .index import NETWORK_FILES
+from .index import NETWORK_FILES, released
 from .run import Result, Run
 from .segment import dictionary_file
 
@@ -62,11 +62,7 @@ def release_files(
 
 
 def corpus_files(split: Result, index: Result) -> dict[str, File]:
-    files = {"valid.parquet": split.output.file("valid.parquet")}
-    for output in index.outputs:
-        for name in output.digests:
-            files[name if name == "pairs.parquet" else f"index/{name}"] = output.file(name)
-    return files
+    return {"valid.parquet": split.output.file("valid.parquet")} | released(index.outputs)
 
 
 def describe(run: Run) -> dict[str, Any]:

@@ -29,9 +29,10 @@ class Words(NamedTuple):
         encoded, offsets = texts.flatten().dictionary_encode(), texts.offsets.to_numpy()
         return cls(encoded.dictionary.to_pylist(), encoded.indices.to_numpy(), offsets - offsets[0])
 
-    def terms(self) -> "Words":
+    def terms(self, with_stop_words: bool = False) -> "Words":
         """What `text.terms.terms` gives for each text: its words of the best grade, lowered."""
         grades = np.array([grade(word) for word in self.distinct], np.int8)[self.codes]
+        grades >>= with_stop_words
         lengths = np.diff(self.offsets)
         best = np.minimum.reduceat(grades, self.offsets[:-1][lengths > 0])
         stays = grades == np.repeat(best, lengths[lengths > 0])

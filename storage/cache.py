@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module, metadata
@@ -25,14 +26,21 @@ class File:
     path: Path
     digest: str
     manifest: Path | None = None  # of the cached output that holds it
+    sound: bool = field(default=False, compare=False)  # it has just been checked
 
     def checked(self) -> Path:
         """The path, for reading. A damaged cached file takes its output out of the cache."""
-        if self.path.is_file() and file_digest(self.path) == self.digest:
+        if self.sound or (self.path.is_file() and file_digest(self.path) == self.digest):
             return self.path
         if self.manifest:
             self.manifest.unlink(missing_ok=True)
         raise DamagedError(f"{self.path} has changed or is damaged. Run `huiying run` again.")
+
+
+def checked_paths(files: Sequence[File]) -> list[Path]:
+    """Check several files at once. Hashing lets other threads run."""
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(File.checked, files))
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     try:
         manifest = read_json(folder / MANIFEST)
         files = {
-            name: {"sha256": file["sha256"], "bytes": file["bytes"]}
+            name: {"xxh128": file["xxh128"], "bytes": file["bytes"]}
             for name, file in manifest["files"].items()
         }
         return {"created": manifest["created"], "files": files}
@@ -91,7 +99,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
 
 
 def output_of(folder: Path, manifest: dict[str, Any], cached: bool) -> Output:
-    digests = {name: file["sha256"] for name, file in manifest["files"].items()}
+    digests = {name: file["xxh128"] for name, file in manifest["files"].items()}
     return Output(folder, digests, manifest["created"], cached)
 
 
@@ -140,7 +148,7 @@ def seal(folder: Path) -> dict[str, Any]:
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         sync(path)
         name = path.relative_to(folder).as_posix()
-        files[name] = {"sha256": file_digest(path), "bytes": path.stat().st_size}
+        files[name] = {"xxh128": file_digest(path), "bytes": path.stat().st_size}
     manifest = {"created": time.time(), "files": files}
     write_json(folder / MANIFEST, manifest)
     return manifest

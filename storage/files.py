@@ -10,14 +10,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from xxhash import xxh3_128
+
 from .errors import UserError
 
 FULL_BELOW = 2**16  # bytes free
 
 
 def file_digest(path: Path) -> str:
+    """Finds damage and change, not forgery, in a fifth of the time that SHA-256 takes."""
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashlib.file_digest(stream, xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def value_digest(value: Any) -> str:

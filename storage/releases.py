@@ -4,7 +4,7 @@ import os
 import sys
 import weakref
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from . import cache
@@ -65,7 +65,7 @@ class Release:
         if output is None or DESCRIPTION not in output.digests:
             raise damaged(folder)
         # Without their manifest, which a reader that met a damaged file would delete.
-        files = HeldFiles({name: File(folder / name, sha) for name, sha in output.digests.items()})
+        files = HeldFiles({name: File(folder / name, xxh) for name, xxh in output.digests.items()})
         release = cls(folder.name, folder, files.hold(folder), output.created)
         if (version := release.description["format"]) > FORMAT_VERSION:
             raise UserError(
@@ -77,10 +77,11 @@ class Release:
     def verified(self) -> "Release":
         """The release, once every file has been found to match its digest."""
         try:
-            for file in self.files.values():
-                file.checked()
+            cache.checked_paths([replace(file, sound=False) for file in self.files.values()])
         except DamagedError:
             raise damaged(self.path) from None
+        # So that a bot that is loaded next need not read its gigabytes a second time.
+        self.files.update({name: replace(file, sound=True) for name, file in self.files.items()})
         return self
 
     @property

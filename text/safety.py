@@ -20,14 +20,18 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
+def block_form(text: str) -> str:
+    return simplify(folded(text))
+
+
 def holds_any(text: str, words: Sequence[str]) -> bool:
     """Whether the text holds one of the words, in either script and any width or case."""
-    return bool(words) and any_of(tuple(words)).search(simplify(folded(text))) is not None
+    return bool(words) and any_of(tuple(words)).search(block_form(text)) is not None
 
 
 @lru_cache(8)
 def any_of(words: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(re.escape(simplify(folded(word))) for word in words))
+    return re.compile("|".join(re.escape(block_form(word)) for word in words))
 
 
 def is_abusive(text: str) -> bool:

@@ -56,7 +56,7 @@ def test_k_retrieved_and_one_more_generated(bot):
 def test_held_out_pairs_are_served_but_hidden_from_evaluation(bot):
     corpus = bot.parts.corpus
     held_out = corpus.rows_with("part", ["valid", "test"])
-    queries = corpus.table["context"].filter(held_out).to_pylist()[:20]
+    (queries,) = corpus.values(held_out.nonzero()[0][:20], "context")
     for system in bot.systems:
         rows = [
             [c.row for r in each.reply_many(queries, system=system) for c in r.candidates if c.row]

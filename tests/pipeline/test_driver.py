@@ -52,7 +52,7 @@ def test_a_row_deleted_from_the_corpus_is_gone_from_the_bot(gated):
     results = rerun(gated, until="release")
     assert ran(results) >= {"read", "clean", "segment", "split", *TRAINING, "index", "release"}
     bot = Bot.load(gated.root, results["release"].path.name)
-    assert context not in bot.parts.corpus.table["context"].to_pylist()
+    assert context not in bot.parts.corpus.values(range(len(bot.parts.corpus)), "context")[0]
 
 
 def test_a_dry_run_says_what_would_run_and_writes_nothing(gated, capsys):
@@ -75,7 +75,7 @@ def test_until_stops_and_force_reruns_one_stage(gated):
 @pytest.mark.parametrize("damage", [flip_a_byte, lambda path: path.write_bytes(b"")])
 def test_a_damaged_cached_file_is_rebuilt_and_never_released(gated, damage):
     live = open_release(gated)
-    damage(next(gated.stage("index").glob("*/siamese.faiss")))
+    damage(next(gated.stage("index").glob("*/index/siamese.npy")))
     rerun(gated, force=("release",))
     assert open_release(gated).verified().files == live.files
     assert status(gated)["run"]["state"] == "completed"

@@ -117,4 +117,4 @@ def test_only_what_nobody_else_wrote_is_forgotten_with_its_author():
         row("2", "gone", "明天考试", common),
         row("3", "other", "我过生日", common),
     ]
-    assert telling_texts(Forgotten().adding(authors=["gone"]), rows) == [own]
+    assert telling_texts(Forgotten().adding(authors=["gone"]), lambda: rows) == [own]

@@ -33,7 +33,7 @@ def test_a_refresh_encodes_only_new_texts_and_stores_the_right_vectors(gated, mo
     assert live_id(gated) != before.id and weights(open_release(gated)) == weights(before)
     bot = Bot.load(gated.root)
     assert NEW[0][1] in [found.text for found in bot.reply(NEW[0][0]).candidates]
-    words = bot.parts.corpus.table["context_words"].to_pylist()
+    (words,) = bot.parts.corpus.values(range(len(bot.parts.corpus)), "context_words")
     for name, network in (("siamese", bot.parts.retriever), ("contexts", bot.parts.ranker)):
         stored = bot.parts.dense(name).vectors(bot.parts.corpus.context_ids)
         assert np.allclose(stored, network.contexts(words), atol=0.03)

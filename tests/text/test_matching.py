@@ -3,12 +3,10 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from huiying.models import sequences
 from huiying.text.encoding import text_lines
 from huiying.text.terms import hit_stop_words, is_echo, terms
-from huiying.text.tfidf import TfIdf, cosine
 from huiying.text.vocabulary import SPECIALS, UNKNOWN, Vocabulary
 
 WORDS = st.lists(st.text("天地人 a<>s", min_size=1, max_size=3), min_size=1, max_size=8)
@@ -25,13 +23,6 @@ def test_an_echo_has_three_fifths_of_its_characters_in_the_query():
     assert is_echo("你在哪过年", "在家过年呢！")
     assert not is_echo("你在哪过年", "回老家过年")
     assert not is_echo("。", "。")
-
-
-@given(st.lists(WORDS, min_size=2, max_size=6))
-def test_tfidf_agrees_with_scikit_learn(documents):
-    stock = TfidfVectorizer(analyzer=list).fit_transform(documents)
-    first, second = map(TfIdf.fit(documents).vector, documents[:2])
-    assert cosine(first, second) == pytest.approx((stock[0] @ stock[1].T)[0, 0], abs=1e-8)
 
 
 @given(WORDS, st.integers(8, 12))

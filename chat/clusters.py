@@ -1,0 +1,83 @@
+"""Approximate search for large corpora: FAISS's inverted lists of one-bit (RaBitQ) codes.
+
+FAISS and torch each bring an OpenMP runtime. On macOS the second aborts the process unless it is
+allowed, and their worker threads crash it even then. So torch is loaded first, and FAISS always
+works on the calling thread. FAISS is given no path, as it cannot open a Chinese one on Windows.
+"""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..storage.arrays import file_buffer
+from .dense import Products, unit
+from .search import Selection
+
+if sys.platform == "darwin":
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
+
+import faiss
+
+CLUSTERS_PER_ROOT = 2  # times the square root of the items
+SAMPLE_PER_CLUSTER, ROUNDS = 32, 6  # of k-means
+CHUNK = 1024
+SHORTLIST_PER_HIT = 5
+
+
+@dataclass(frozen=True)
+class Clusters:
+    index: Any
+    buffer: pa.Buffer  # the file, whose lists FAISS reads in place
+    probes: int  # clusters that a query looks into
+    shortlist: int
+
+    @classmethod
+    def read(cls, path: Path, probes: int, shortlist: int) -> "Clusters":
+        faiss.omp_set_num_threads(1)
+        buffer = file_buffer(path)
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(np.frombuffer(buffer, "u1")), buffer.size)
+        return cls(faiss.read_index(reader), buffer, probes, shortlist)
+
+    def shortlists(self, queries: np.ndarray, k: int, allowed: Selection) -> Iterator[np.ndarray]:
+        faiss.omp_set_num_threads(1)  # each thread has its own setting
+        size, every = max(self.shortlist, SHORTLIST_PER_HIT * k), self.index.nlist
+        selector = allowed.once(bitmap) if allowed.share < 1 else None
+        # One at a time, since FAISS rounds a batch's distances to the clusters in another way.
+        for query in queries:
+            for probes in (min(every, round(self.probes / allowed.share)), every):
+                parameters = faiss.SearchParametersIVF(nprobe=probes, sel=selector)
+                (items,) = self.index.search(query[None], size, params=parameters)[1]
+                if len(items := items[items >= 0]) >= k:
+                    break
+            yield items
+
+
+def bitmap(allowed: Selection) -> Any:
+    return faiss.IDSelectorBitmap(np.packbits(allowed.mask, bitorder="little"))
+
+
+def write_clusters(path: Path, codes: np.ndarray) -> None:
+    faiss.omp_set_num_threads(1)
+    items, dimensions = codes.shape
+    count = round(CLUSTERS_PER_ROOT * math.sqrt(items))
+    drawn = np.random.default_rng(0).permutation(items)[: count * SAMPLE_PER_CLUSTER]
+    sample = unit(codes[np.sort(drawn)])
+    means = faiss.Kmeans(dimensions, count, niter=ROUNDS, spherical=True, min_points_per_centroid=1)
+    means.train(sample)
+    index = faiss.IndexIVFRaBitQ(means.index, dimensions, count, faiss.METRIC_INNER_PRODUCT)
+    index.train(sample)
+    # Finding each item's cluster is most of the work, and in bytes it is several times as fast.
+    centres = Products(np.rint(means.centroids * (127 / abs(means.centroids).max())).astype("i1"))
+    for start in range(0, items, CHUNK):
+        chunk = codes[start : start + CHUNK]
+        vectors, homes = unit(chunk), centres(chunk).argmax(axis=1)
+        index.add_core(len(chunk), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
+    with path.open("wb") as stream:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))

@@ -1,0 +1,44 @@
+"""Choose how hard an approximate index searches, and measure what it then finds."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...chat.search import Hits
+
+K = 5
+TARGET = 0.975  # leaves a margin over 0.95 for queries unlike these
+STEP = 2**0.5
+TIE = 1e-6
+
+Effort = dict[str, int]
+# Given the effort and the numbers of some questions, the K + 1 best hits of each.
+Search = Callable[[Effort, np.ndarray], Sequence[Hits]]
+
+
+def tuned(
+    search: Search, exact: Sequence[Hits], own: np.ndarray, least: Effort, most: Effort
+) -> dict[str, Any]:
+    """Half of the questions choose the effort, and the other half measure its recall at K."""
+
+    def recall(effort: Effort, asked: np.ndarray) -> float:
+        found = zip(asked, search(effort, asked), strict=True)
+        return float(np.mean([share_found(hits, exact[at], own[at]) for at, hits in found]))
+
+    tuning, measuring = np.arange(0, len(exact), 2), np.arange(1, len(exact), 2)
+    effort, reached = least, recall(least, tuning)
+    while reached < TARGET and effort != most:
+        raised = {name: min(most[name], int(STEP * value) + 1) for name, value in effort.items()}
+        steps = [effort | {name: value} for name, value in raised.items() if value != effort[name]]
+        best, step = max(((recall(step, tuning), step) for step in steps), key=lambda s: s[0])
+        # Where neither helps alone, raising only one could run it to its limit for nothing.
+        effort, reached = (step, best) if best > reached else (raised, recall(raised, tuning))
+    measured = round(recall(effort, measuring), 4)
+    return {"effort": effort, "recall_at_5": measured, "queries": len(measuring)}
+
+
+def share_found(hits: Hits, exact: Hits, own: int) -> float:
+    """A question's own context is left out, as it would be found for sure. A tie is as good."""
+    found, wanted = ([score for item, score in each if item != own][:K] for each in (hits, exact))
+    return sum(score >= wanted[-1] - TIE for score in found) / len(wanted) if wanted else 1.0

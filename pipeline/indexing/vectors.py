@@ -1,0 +1,105 @@
+"""Dense indexes: encode a shard, join the shards, and cluster the vectors if they are many."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from ...chat.corpus import words_of
+from ...chat.search import EXACT_ITEMS, Hits, Selection
+from ...storage.arrays import read_matrix
+from ...storage.cache import File
+from ...storage.files import write_json
+from .recall import Effort, K, tuned
+
+VECTORS = "vectors.npy"
+CHUNK = 2**16
+LEAST = {"probes": 16, "shortlist": 64}
+
+
+class Questions(NamedTuple):
+    texts: File
+    vectors: File
+
+
+def write_encoded(name: str, network: Sequence[File], shard: File, folder: Path) -> None:
+    from ...chat.dense import quantised
+    from ...chat.networks import Ranker, Retriever
+
+    (path,) = {file.checked().parent for file in network}
+    encode = Retriever(path).contexts if name == "siamese" else getattr(Ranker(path), name)
+    texts = words_of(pq.read_table(shard.checked())["texts"])
+    np.save(folder / VECTORS, quantised(encode(texts, bulk=True)))
+
+
+def write_dense(
+    name: str,
+    places: File,
+    known: File | None,
+    shards: Sequence[File],
+    questions: Questions | None,
+    folder: Path,
+) -> None:
+    """With `questions` to tune it on, the index is approximate."""
+    path = folder / f"index/{name}.npy"
+    path.parent.mkdir()
+    order = np.load(places.checked())
+    with path.open("wb") as stream:
+        for codes in merged(order, known, shards):
+            if not stream.tell():
+                shape = (len(order), codes.shape[1])
+                header = {"descr": "|i1", "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(stream, header)
+            stream.write(codes.data)
+    about = approximate(path, questions) if questions else {}
+    write_json(path.with_suffix(".json"), {"items": len(order), **about})
+
+
+def merged(places: np.ndarray, known: File | None, shards: Sequence[File]) -> Iterator[np.ndarray]:
+    """The vectors in order. Known ones are copied as they are, so refreshing never wears them."""
+    old = read_matrix((known or shards[0]).checked())
+    unread, waiting = iter(shards), old[:0]
+    for start in range(0, len(places), CHUNK):
+        chunk = places[start : start + CHUNK]
+        new = np.flatnonzero(chunk < 0)
+        while len(waiting) < len(new):
+            waiting = np.concatenate([waiting, np.load(next(unread).checked())])
+        codes = old[chunk]
+        codes[new], waiting = waiting[: len(new)], waiting[len(new) :]
+        yield codes
+
+
+def approximate(path: Path, questions: Questions) -> dict[str, Any]:
+    from ...chat.clusters import Clusters, write_clusters
+    from ...chat.dense import DenseIndex, unit
+
+    codes, queries = read_matrix(path), unit(np.load(questions.vectors.checked()))
+    own = pq.read_table(questions.texts.checked())["own"].to_numpy()
+    write_clusters(path.with_suffix(".faiss"), codes)
+    clusters = Clusters.read(path.with_suffix(".faiss"), **LEAST)
+    everything = Selection(np.ones(len(codes), dtype=bool))
+
+    def search(effort: Effort, asked: np.ndarray) -> list[Hits]:
+        index = DenseIndex(codes, replace(clusters, **effort))
+        return index.search(queries[asked], K + 1, everything)
+
+    most = {"probes": clusters.index.nlist, "shortlist": len(codes)}
+    own = np.full_like(own, -1) if path.stem == "replies" else own
+    return tuned(search, exact_hits(codes, queries), own, LEAST, most)
+
+
+def exact_hits(codes: np.ndarray, queries: np.ndarray) -> list[Hits]:
+    from ...chat.dense import DenseIndex, Scan
+
+    scans = (
+        Scan(part := codes[start : start + EXACT_ITEMS], np.arange(start, start + len(part)))
+        for start in range(0, len(codes), EXACT_ITEMS)
+    )
+    shortlists = zip(*(list(scan.shortlists(queries, K + 1)) for scan in scans), strict=True)
+    return [
+        DenseIndex(codes).best(query, np.concatenate(parts), K + 1)
+        for query, parts in zip(queries, shortlists, strict=True)
+    ]
