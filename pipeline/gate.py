@@ -25,9 +25,11 @@ if TYPE_CHECKING:
 NETWORKS = ("retriever", "generator", "ranker")
 MODULES = [*BOT_MODULES, "pipeline/gate.py"]
 PAIRS, ANSWERS = "pairs.parquet", "answers.json"
-SURE = 99  # the percentage of resamples in which the candidate must be worse
-# Shares of the live figure. Resampling the pairs does not show how much two seeds differ.
-SLACK = {"recall": 0.1, "gain": 0.25}
+SURE = 97.5  # the percentage of resamples in which the candidate must be worse: a 95% interval
+# Resampling the pairs does not show how much two seeds differ. These shares of the live figure
+# allow for it in tiny networks, trained on this many pairs. `leeway` narrows them for others.
+SLACK, SLACK_PAIRS = {"recall": 0.1, "gain": 0.25}, 2000
+LEAST_LEEWAY = 0.2  # a smaller loss is not worth a stale bot
 COLLAPSE = 0.2  # the rise in a share of replies that counts as a collapse
 CHANCE = 1 / (DISTRACTORS + 1)
 SAMPLES = 20
@@ -64,7 +66,7 @@ def compare(run: RequestedRun, live: Release, candidate: Release) -> Comparison:
     outputs = [answers(run, one, valid, known, count, rescored) for one in (live, candidate)]
     pairs = pq.read_table(outputs[0].file(PAIRS).checked()).to_pydict()
     old, new = (output.json(ANSWERS) for output in outputs)
-    rows = judge(pairs["context"], pairs["response"], old, new)
+    rows = judge(pairs["context"], pairs["response"], old, new, leeway(live, candidate))
     faults = [
         f"{row['measure']} went from {row['live']} to {row['candidate']}"
         for row in rows
@@ -88,13 +90,31 @@ def trained_on(release: Release, valid: File) -> list[int]:
     return np.flatnonzero(pc.is_in(threads, train["thread_id"].combine_chunks())).tolist()
 
 
+def networks(release: Release) -> list[str]:
+    return [release.files[f"{network}/model.safetensors"].digest for network in NETWORKS]
+
+
 def scorer(release: Release) -> list[str]:
-    names = ["calibration.json", *(f"{network}/model.safetensors" for network in NETWORKS)]
-    return [release.description["chat"]["system"], *(release.files[n].digest for n in names)]
+    system = release.description["chat"]["system"]
+    return [system, release.files["calibration.json"].digest, *networks(release)]
+
+
+def leeway(live: Release, candidate: Release) -> float:
+    """The share of `SLACK` that the luck of training can explain."""
+    if networks(live) == networks(candidate):
+        return LEAST_LEEWAY
+    # By the live release alone: a candidate earns no leeway by having lost its data.
+    if live.description["preset"] == "demo":  # its few steps are the same for any corpus
+        return 1
+    return max(LEAST_LEEWAY, min(1, (SLACK_PAIRS / live.description["counts"]["train"]) ** 0.5))
 
 
 def judge(
-    queries: list[str], references: list[str], old: dict[str, Any], new: dict[str, Any]
+    queries: list[str],
+    references: list[str],
+    old: dict[str, Any],
+    new: dict[str, Any],
+    leeway: float,
 ) -> list[dict[str, Any]]:
     """A row for each measure, from the live release's answers and the candidate's."""
     from .evaluation.metrics import statistics
@@ -106,7 +126,7 @@ def judge(
     rows = []
     for name in filter(live.__contains__, TITLES):
         if name in SLACK:
-            harm, allowed = live[name] - candidate[name], SLACK[name] * abs(live[name][0])
+            harm, allowed = live[name] - candidate[name], leeway * SLACK[name] * abs(live[name][0])
         else:
             harm, allowed = candidate[name] - live[name], COLLAPSE
         rows.append(table_row(TITLES[name], live[name][0], candidate[name][0], harm, allowed))

@@ -1,12 +1,15 @@
 import random
+from types import SimpleNamespace
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from operating import PAIRS, gated, refresh, rerun, set_corpus
 from toy import toy_pairs, write_tsv
 
 from huiying.pipeline import driver
-from huiying.pipeline.gate import blind_bot, judge
+from huiying.pipeline.evaluation.bootstrap import weights
+from huiying.pipeline.gate import NETWORKS, SLACK, blind_bot, judge, leeway, table_row
 from huiying.pipeline.run import Result
 from huiying.storage.releases import live_id, open_release, release_ids
 
@@ -28,7 +31,7 @@ def shuffled(pairs):
 
 
 def failed(**changes):
-    rows = judge(QUERIES, REFERENCES, SOUND, SOUND | changes)
+    rows = judge(QUERIES, REFERENCES, SOUND, SOUND | changes, 1)
     return " ".join(row["measure"] for row in rows if row["verdict"] == "worse")
 
 
@@ -43,6 +46,43 @@ def test_each_way_of_being_worse_is_named():
 def test_a_difference_within_noise_passes():
     # 70 pairs lost and 55 won: past the margin, but McNemar's z is only 1.3.
     assert failed(recalled=[0] * 70 + [1] * 105 + [0] * 25) == ""
+
+
+def release(preset, train, seed):
+    weights = SimpleNamespace(digest=seed)
+    return SimpleNamespace(
+        description={"preset": preset, "counts": {"train": train}},
+        files={f"{network}/model.safetensors": weights for network in NETWORKS},
+    )
+
+
+@pytest.mark.parametrize(
+    "live, candidate, verdict",
+    [
+        (("standard", 66_000, 0), ("standard", 66_000, 1), "worse"),
+        (("standard", 66_000, 0), ("demo", 1000, 1), "worse"),
+        (("demo", 2400, 0), ("demo", 2400, 0), "worse"),
+        (("standard", 2400, 0), ("standard", 2400, 1), "passed"),
+        (("demo", 66_000, 0), ("demo", 66_000, 1), "passed"),
+    ],
+)
+def test_only_the_luck_of_a_small_training_excuses_a_sure_loss(live, candidate, verdict):
+    worse = SOUND | {"recalled": [1] * 111 + [0] * 89}  # 60% to 55.5%
+    rows = judge(QUERIES, REFERENCES, SOUND, worse, leeway(release(*live), release(*candidate)))
+    assert rows[0]["verdict"] == verdict
+
+
+@pytest.mark.parametrize("loss, least, most", [(0, 0, 0.05), (0.03, 0.45, 0.7), (0.05, 0.9, 1)])
+def test_how_often_a_loss_of_recall_is_caught_at_full_size(loss, least, most):
+    """Recall is 60% on 1,000 pairs, and two trainings disagree on a fifth of them."""
+    full = leeway(release("standard", 66_000, 0), release("standard", 66_000, 1))
+    chances = [0.1 + loss / 2, 0.1 - loss / 2, 0.8]
+    trials = np.random.default_rng(0).choice([1, -1, 0], (400, 1000), p=chances)
+    rows = [
+        table_row("", 0, 0, harm, full * SLACK["recall"] * 0.6)
+        for harm in trials @ weights(1000).T / 1000
+    ]
+    assert least <= np.mean([row["verdict"] == "worse" for row in rows]) <= most
 
 
 @pytest.mark.parametrize("run", [rerun, refresh])
