@@ -29,6 +29,7 @@ from .release import release
 from .request import Request
 from .run import NotBuiltError, Result, Run
 from .segment import segment
+from .space import check_bot_fits, check_shards_fit
 from .split import is_small, split
 from .word2vec import word2vec
 
@@ -45,6 +46,7 @@ STAGES: dict[str, StageFunction] = {
     )
 }
 REFRESH_STAGES = STAGES | {f.__name__: f for f in (refresh.split, refresh.index, refresh.release)}
+SHARDS_FROM = {"clean": "read", "segment": "clean"}
 
 
 def call(stage: StageFunction, run: Run, inputs: dict[str, Result]) -> Result:
@@ -132,6 +134,8 @@ class Driver:
     def build(self, names: list[str], repairs: int) -> None:
         try:
             for name in names:
+                if name in SHARDS_FROM and not self.run.dry:
+                    check_shards_fit(self.run, name, self.results[SHARDS_FROM[name]])
                 self.stage(name)
                 if name == "split" and name in self.results:
                     self.accept_corpus(names)
@@ -149,8 +153,11 @@ class Driver:
             self.run = replace(self.run, settings=self.request.settings("demo"))
         if self.run.dry:
             return
+        base = None
         if "ranker" in names:  # so that an unreachable hub costs no training
-            fetch_base(replace(self.run, progress=self.console.progress("ranker")))
+            base = fetch_base(replace(self.run, progress=self.console.progress("ranker")))
+        if not self.request.refresh:
+            check_bot_fits(self.run, names, self.results, base)
         workspace = self.run.workspace
         if "promote" in names:
             write_json(workspace.block_list, self.run.settings.chat.block_words)
