@@ -58,9 +58,10 @@ def run(
     if dry_run:
         Driver(request).go()
         return
+    before = live_id(Workspace.at(workspace))
     launch(request)
     if request.stages()[-1] == "promote":
-        show_next_steps(workspace)
+        show_next_steps(workspace, before)
 
 
 def refresh(
@@ -80,9 +81,9 @@ def refresh(
     print(f"Release {live_id(Workspace.at(workspace))} is live.")
 
 
-def show_next_steps(folder: Path | None) -> None:
+def show_next_steps(folder: Path | None, before: str | None) -> None:
     workspace = Workspace.at(folder)
-    if not workspace.has_data(workspace.saved_sources()):
+    if live_id(workspace) != before and not workspace.has_data(workspace.saved_sources()):
         from ..chat import Bot
 
         print("\nA bot built from the sample corpus says:")

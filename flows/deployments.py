@@ -13,6 +13,7 @@ from ..storage.cache import source_digest
 from ..storage.errors import UserError
 from ..storage.files import read_json_or, value_digest, write_json
 from ..storage.workspace import Workspace
+from .server import TAG_PREFIX, Api
 
 FILE = Path("prefect.yaml")
 CRON = "Write five fields (minute hour day month weekday), such as '0 3 * * *', and a zone such as"
@@ -62,7 +63,7 @@ def pools_of(deployments: list[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(str(one["work_pool"]["name"]) for one in deployments))
 
 
-def create_pool(api: httpx.Client, name: str) -> None:
+def create_pool(api: Api, name: str) -> None:
     """Through the API: `prefect work-pool create` would fetch worker metadata from the internet."""
     if api.get(f"/work_pools/{name}").status_code == httpx.codes.NOT_FOUND:
         from prefect.workers.process import ProcessWorker
@@ -72,9 +73,13 @@ def create_pool(api: httpx.Client, name: str) -> None:
         api.post("/work_pools/", json=pool).raise_for_status()
 
 
-def deploy(api: httpx.Client, workspace: Workspace, file: Path, settings: dict[str, str]) -> None:
+def deploy(api: Api, workspace: Workspace, file: Path, settings: dict[str, str]) -> None:
     """Only when something has changed, or each start would undo a schedule edited in the UI."""
     wanted = read_deployments(file)
+    check_not_taken(api, wanted)
+    for one in wanted:
+        tags = one.get("tags") or []
+        one["tags"] = [*([tags] if isinstance(tags, str) else tags), api.tag]
     # A deployment records the current folder and the flows' parameters.
     sources = [source_digest(f) for f in ("flows/pipelines.py", "pipeline/request.py")]
     digest = value_digest([repr(wanted), str(Path.cwd()), sources])
@@ -82,9 +87,12 @@ def deploy(api: httpx.Client, workspace: Workspace, file: Path, settings: dict[s
     before = read_json_or(record, {})
     if before.get("digest") == digest and set(before["ids"]) <= registered(api, wanted).keys():
         return
+    tagged = workspace.prefect / FILE.name
+    content = yaml.safe_load(file.read_bytes()) | {"deployments": wanted}
+    tagged.write_text(yaml.safe_dump(content, sort_keys=False))
     command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", "deploy", "--all"]
     done = subprocess.run(
-        [*command, "--prefect-file", file],
+        [*command, "--prefect-file", tagged],
         env=os.environ | settings | {"COLUMNS": "1000"},
         capture_output=True,
         text=True,
@@ -98,7 +106,22 @@ def deploy(api: httpx.Client, workspace: Workspace, file: Path, settings: dict[s
     write_json(record, {"digest": digest, "ids": ids})
 
 
-def registered(api: httpx.Client, wanted: list[dict[str, Any]]) -> dict[str, Any]:
+def check_not_taken(api: Api, wanted: list[dict[str, Any]]) -> None:
+    """Deploying replaces a deployment of the same name, and a worker takes any run of its pool."""
+    named = [(str(one["name"]), one.get("entrypoint")) for one in wanted]
+    in_pools = {"work_pools": {"name": {"any_": pools_of(wanted)}}}
+    for body in (in_pools, {"deployments": {"name": {"any_": [name for name, _ in named]}}}):
+        for one in api.post("/deployments/filter", json=body).raise_for_status().json():
+            foreign = any(tag.startswith(TAG_PREFIX) and tag != api.tag for tag in one["tags"])
+            if foreign and (body is in_pools or (one["name"], one["entrypoint"]) in named):
+                raise UserError(
+                    f"Another workspace has the deployment '{one['name']}' on this server. Give "
+                    "this one's deployments and work pool other names in prefect.yaml, or delete "
+                    "the other's in the UI."
+                )
+
+
+def registered(api: Api, wanted: list[dict[str, Any]]) -> dict[str, Any]:
     names = {"name": {"any_": [str(one["name"]) for one in wanted]}}
     body = {"deployments": names, "work_pools": {"name": {"any_": pools_of(wanted)}}}
     found = api.post("/deployments/filter", json=body).raise_for_status().json()

@@ -11,11 +11,13 @@ from contextlib import suppress
 from threading import Thread
 
 GRACE_SECONDS = 15
+# The `prefect` command. It starts sooner if it seldom looks for garbage among what it imports.
+PREFECT = "import gc; gc.set_threshold(100_000); from prefect.cli import app; app()"
 
 
 def main() -> None:
     child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "prefect", *sys.argv[1:]],
+        [sys.executable, "-P", "-c", PREFECT, *sys.argv[1:]],
         stdin=subprocess.DEVNULL,
         # A worker stops by SIGINT, which a process started with `&` inherits as ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),

@@ -118,7 +118,7 @@ class Queue:
     def give_way(self) -> None:
         self.looked, run = time.monotonic(), self.run
         if run.auto_scheduled:
-            with suppress(httpx.HTTPError), api_client(os.environ) as api:
+            with suppress(httpx.HTTPError), api_client(os.environ, Workspace.at()) as api:
                 if runs.is_superseded(api, str(run.deployment_id), run.expected_start_time):
                     raise SupersededError
 

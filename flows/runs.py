@@ -9,7 +9,7 @@ import signal
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -21,17 +21,19 @@ from ..storage import cache
 from ..storage.errors import UserError
 from ..storage.files import read_json_or
 from ..storage.workspace import Workspace, is_locked
-from .server import api_client, joined_file, running_settings
+from . import database
+from .server import Api, api_client, joined_file, running_settings
 
 FLOWS = ["full-pipeline", "refresh"]
 PAGE = 200  # the most that the API returns at once
 STARTING = timedelta(minutes=5)  # the longest that a worker takes to start a run's process
 SUPERSEDED = "A later run of this schedule is due, and does the same work."
 FLUSH_SECONDS = 11  # twice as long as a server holds events before it writes them
-QUOTING_TABLES = ("artifact_collection", "artifact", "log", "event_resources", "events")
 
 
-def every(api: httpx.Client, kind: str, **filters: Any) -> list[dict[str, Any]]:
+def every(api: Api, kind: str, **filters: Any) -> list[dict[str, Any]]:
+    """Of this workspace's runs alone, since a joined server has others too."""
+    filters["flow_runs"] = filters.get("flow_runs", {}) | {"tags": {"all_": [api.tag]}}
     rows: list[dict[str, Any]] = []
     while True:
         body = {"flows": {"name": {"any_": FLOWS}}, "limit": PAGE, "offset": len(rows), **filters}
@@ -41,16 +43,16 @@ def every(api: httpx.Client, kind: str, **filters: Any) -> list[dict[str, Any]]:
             return rows
 
 
-def in_states(api: httpx.Client, *types: str) -> list[dict[str, Any]]:
+def in_states(api: Api, *types: str) -> list[dict[str, Any]]:
     return every(api, "flow_runs", flow_runs={"state": {"type": {"any_": types}}})
 
 
-def end(api: httpx.Client, kind: str, run: dict[str, Any], state: str, message: str) -> None:
+def end(api: Api, kind: str, run: dict[str, Any], state: str, message: str) -> None:
     body = {"state": {"type": state, "message": message}, "force": True}
     api.post(f"/{kind}/{run['id']}/set_state", json=body).raise_for_status()
 
 
-def drop_missed(api: httpx.Client) -> None:
+def drop_missed(api: Api) -> None:
     """Of a deployment's overdue runs, keep the latest."""
     now, seen = datetime.now(UTC), set()
     timed = [run for run in in_states(api, "SCHEDULED") if run["auto_scheduled"]]
@@ -65,7 +67,7 @@ def due_at(run: dict[str, Any]) -> datetime:
     return datetime.fromisoformat(run["expected_start_time"])
 
 
-def is_superseded(api: httpx.Client, deployment_id: str, due: datetime) -> bool:
+def is_superseded(api: Api, deployment_id: str, due: datetime) -> bool:
     after, before = (time.isoformat() for time in (due + timedelta(seconds=1), datetime.now(UTC)))
     later = every(
         api,
@@ -107,7 +109,7 @@ def stop_deployed(workspace: Workspace) -> None:
                 FileLock(note.with_suffix(".lock")).acquire(timeout=5).lock.release()
 
 
-def orphans(api: httpx.Client, workspace: Workspace, has_worker: bool) -> list[dict[str, Any]]:
+def orphans(api: Api, workspace: Workspace, has_worker: bool) -> list[dict[str, Any]]:
     """Runs that Prefect believes to be under way, and that have no process."""
 
     def starting(run: dict[str, Any]) -> bool:
@@ -119,7 +121,7 @@ def orphans(api: httpx.Client, workspace: Workspace, has_worker: bool) -> list[d
 
 
 def close(
-    api: httpx.Client, workspace: Workspace, runs: Sequence[dict[str, Any]], stopped: bool = False
+    api: Api, workspace: Workspace, runs: Sequence[dict[str, Any]], stopped: bool = False
 ) -> None:
     cause = "`huiying up` was stopped" if stopped else "Its process ended"
     message = f"{cause} before this run had. The next run goes on from there."
@@ -143,36 +145,21 @@ def purge(workspace: Workspace) -> None:
         log.write_bytes(b"")
     cache.remove(workspace.prefect / "storage")  # the errors of failed runs
     try:
-        if (database := workspace.prefect / "prefect.db").exists():
-            purge_database(database)
+        database.erase(workspace)
         if settings := read_json_or(joined_file(workspace), None):
-            with api_client(settings) as api:
+            with api_client(settings, workspace) as api:
                 purge_joined(api)
-    except (sqlite3.Error, httpx.HTTPError) as error:
+    except (sqlite3.Error, ConnectionError, httpx.HTTPError) as error:
         cause = str(error).partition("\n")[0]
+        record = joined_file if isinstance(error, httpx.HTTPError) else database.used_file
         raise UserError(
             f"The text is gone from the bot, but not yet from Prefect's records ({cause}). Run "
-            f"`huiying forget` again; if a joined server is gone, first delete "
-            f"{joined_file(workspace)}."
+            f"`huiying forget` again; if that server is gone for good, first delete "
+            f"{record(workspace)}."
         ) from None
 
 
-def purge_database(path: Path) -> None:
-    """Not through the API, whose deleted rows would stay in the file's free pages and its log."""
-    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
-        for table in QUOTING_TABLES:
-            database.execute(f"DELETE FROM {table}")
-        for table in ("flow_run_state", "task_run_state"):
-            database.execute(f"UPDATE {table} SET message = NULL, data = NULL")
-        database.execute("VACUUM")
-        for _ in range(10):
-            if not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                return
-            time.sleep(1)
-        raise sqlite3.OperationalError("the database stays busy")
-
-
-def purge_joined(api: httpx.Client) -> None:
+def purge_joined(api: Api) -> None:
     """A run's logs and task runs go with it."""
     for artifact in every(api, "artifacts"):
         api.delete(f"/artifacts/{artifact['id']}").raise_for_status()

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -18,11 +18,13 @@ from filelock import FileLock, Timeout
 from ..storage.errors import UserError
 from ..storage.files import atomic, check_space, read_json_or
 from ..storage.workspace import Workspace, is_locked
+from .database import connection_url
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
 MAX_PAUSE = 60  # seconds before a process that keeps stopping is started again
 MAX_LOG_BYTES = 2**23
+TAG_PREFIX = "huiying-workspace-"
 PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -37,15 +39,24 @@ def make_home(workspace: Workspace) -> None:
     workspace.prefect.mkdir(mode=0o700, exist_ok=True)
 
 
-def credentials(workspace: Workspace) -> str:
-    """`user:password`, made on first use and readable by its owner alone."""
+def lasting(workspace: Workspace, name: str, value: str) -> str:
+    """The value that was given on first use, from a file that its owner alone can read."""
     make_home(workspace)
-    path = workspace.prefect / "password"
+    path = workspace.prefect / name
     if not path.exists():
         with atomic(path) as scratch:
             scratch.touch(mode=0o600)
-            scratch.write_text(f"huiying:{secrets.token_urlsafe(24)}")
+            scratch.write_text(value)
     return path.read_text().strip()
+
+
+def credentials(workspace: Workspace) -> str:
+    return lasting(workspace, "password", f"huiying:{secrets.token_urlsafe(24)}")
+
+
+def tag_of(workspace: Workspace) -> str:
+    """Marks this workspace's deployments and runs."""
+    return lasting(workspace, "tag", TAG_PREFIX + secrets.token_hex(4))
 
 
 def environment(workspace: Workspace, port: int) -> dict[str, str]:
@@ -94,10 +105,15 @@ def joined_environment(workspace: Workspace, url: str) -> dict[str, str]:
     )
 
 
-class PatientClient(httpx.Client):
-    """Prefect answers 503 while SQLite is busy, and drops a connection after an error."""
+class Api(httpx.Client):
+    """Prefect's API, for the workspace with this tag."""
+
+    def __init__(self, tag: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.tag = tag
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        """Prefect answers 503 while SQLite is busy, and drops a connection after an error."""
         for pause in (0.2, 1, 3):
             with suppress(httpx.ReadError, httpx.RemoteProtocolError):
                 response = super().send(request, **options)
@@ -107,10 +123,11 @@ class PatientClient(httpx.Client):
         return super().send(request, **options)
 
 
-def api_client(settings: Mapping[str, str]) -> httpx.Client:
+def api_client(settings: Mapping[str, str], workspace: Workspace) -> Api:
     url, key = settings["PREFECT_API_URL"], settings.get("PREFECT_API_KEY")
     user, colon, password = settings.get("PREFECT_API_AUTH_STRING", "").partition(":")
-    return PatientClient(
+    return Api(
+        tag_of(workspace),
         base_url=url,
         auth=(user, password) if colon else None,
         headers={"Authorization": f"Bearer {key}"} if key and not colon else None,
@@ -121,8 +138,9 @@ def api_client(settings: Mapping[str, str]) -> httpx.Client:
 
 def answers(port: int) -> bool:
     try:
+        socket.create_connection((HOST, port), 5).close()  # far cheaper, while it is not there yet
         return httpx.get(f"http://{HOST}:{port}/api/health", trust_env=False).is_success
-    except httpx.TransportError:
+    except (OSError, httpx.TransportError):
         return False
 
 
@@ -217,14 +235,22 @@ class Service:
 
 
 @contextmanager
-def server(workspace: Workspace, port: int, **extra: str) -> Iterator[Service]:
-    """The caller is `owning` the workspace's server."""
+def server(
+    workspace: Workspace, port: int, meanwhile: Callable[[], object] = lambda: None, **extra: str
+) -> Iterator[Service]:
+    """The caller is `owning` the workspace's server. `meanwhile` is called while it starts."""
+    own = {
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": connection_url(workspace),
+        # By default the UI is unpacked among the installed packages, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.prefect / "ui"),
+    }
     arguments = ["server", "start", "--host", HOST, "--port", str(port)]
-    with Service(workspace, arguments, environment(workspace, port) | extra) as service:
+    with Service(workspace, arguments, environment(workspace, port) | own | extra) as service:
+        meanwhile()
         deadline = time.monotonic() + START_SECONDS
         while not answers(port):
             if service.process.poll() is not None or time.monotonic() > deadline:
                 check_space(workspace.prefect)
                 raise UserError(f"The Prefect server did not start. The cause is in {service.log}.")
-            time.sleep(0.1)
+            time.sleep(0.05)
         yield service

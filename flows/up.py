@@ -15,6 +15,7 @@ from ..storage.workspace import Workspace
 from . import runs
 from .deployments import create_pool, deploy, deployment_file, pools_of, read_deployments
 from .server import (
+    Api,
     Service,
     address_file,
     api_client,
@@ -28,11 +29,10 @@ from .server import (
 
 Say = Callable[[str], None]
 
-SHARED_SETTINGS = (
-    *("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_API_KEY"),
-    *("PREFECT_HOME", "PREFECT_SERVER_ANALYTICS_ENABLED"),
-)
+SECRETS = ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY")
+SHARED_SETTINGS = ("PREFECT_API_URL", *SECRETS, "PREFECT_HOME", "PREFECT_SERVER_ANALYTICS_ENABLED")
 SWEEP_SECONDS = 15
+DOTENV = Path(".env")
 
 
 def up(workspace: Workspace, port: int, join: str | None, say: Say) -> None:
@@ -40,12 +40,13 @@ def up(workspace: Workspace, port: int, join: str | None, say: Say) -> None:
     if not join:
         free_port(port)
     settings = joined_environment(workspace, join) if join else environment(workspace, port)
+    drop_own_password(settings)
     os.environ.update(settings)  # Prefect reads its settings on import
     file = deployment_file()
     pools = pools_of(read_deployments(file))
     with ExitStack() as stack:
         stack.enter_context(owning(workspace))
-        api = stack.enter_context(api_client(settings))
+        api = stack.enter_context(api_client(settings, workspace))
         services = []
         if join:
             check_joined(api)
@@ -70,7 +71,7 @@ def up(workspace: Workspace, port: int, join: str | None, say: Say) -> None:
         supervise(api, workspace, services, say)
 
 
-def check_joined(api: httpx.Client) -> None:
+def check_joined(api: Api) -> None:
     try:
         api.post("/flows/count", json={}).raise_for_status().json()
     except (httpx.HTTPError, ValueError) as error:
@@ -92,9 +93,7 @@ def worker(workspace: Workspace, pool: str, settings: dict[str, str]) -> Service
     return Service(workspace, arguments, settings | {"PREFECT_WORKER_QUERY_SECONDS": "3"})
 
 
-def supervise(
-    api: httpx.Client, workspace: Workspace, services: Sequence[Service], say: Say
-) -> None:
+def supervise(api: Api, workspace: Workspace, services: Sequence[Service], say: Say) -> None:
     suspects: set[str] = set()
     swept = time.monotonic()
     while True:
@@ -113,7 +112,7 @@ def supervise(
                 runs.drop_missed(api)
 
 
-def wind_up(api: httpx.Client, workspace: Workspace) -> None:
+def wind_up(api: Api, workspace: Workspace) -> None:
     """After the worker has stopped, which leaves its runs marked as running."""
     runs.stop_deployed(workspace)
     with suppress(httpx.HTTPError):
@@ -122,11 +121,14 @@ def wind_up(api: httpx.Client, workspace: Workspace) -> None:
 
 def tell_prefect_command(settings: dict[str, str]) -> None:
     """`prefect` reads `.env` in the current folder. Its other lines are left as they are."""
-    path = Path(".env")
-    path.touch()
-    path.chmod(0o600)
+    DOTENV.touch()
+    DOTENV.chmod(0o600)
     for name in SHARED_SETTINGS:
         if settings.get(name):
-            set_key(path, name, settings[name])
-        elif name == "PREFECT_API_AUTH_STRING" and name in dotenv_values(path):
-            unset_key(path, name)  # the workspace's own password is not for a joined server
+            set_key(DOTENV, name, settings[name])
+
+
+def drop_own_password(settings: dict[str, str]) -> None:
+    """Or Prefect's client would find it in `.env`, and send it to a joined server."""
+    if "PREFECT_API_AUTH_STRING" in dotenv_values(DOTENV).keys() - settings.keys():
+        unset_key(DOTENV, "PREFECT_API_AUTH_STRING")

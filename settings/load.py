@@ -28,7 +28,7 @@ from .section import Section
 
 SETTINGS_FILE = Path("huiying.toml")
 PREFIX = "HUIYING_"
-NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_WORKSPACE"}
+NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_PREFECT_DATABASE", "HUIYING_WORKSPACE"}
 
 
 class Settings(Section):

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from huiying.flows import database
 from huiying.flows.deployments import deployment_file, read_deployments
 from huiying.flows.server import free_port, joined_environment, owning
+from huiying.flows.up import drop_own_password
 from huiying.storage.errors import UserError
 
 
@@ -54,3 +56,25 @@ def test_a_second_command_is_told_who_has_the_server(workspace):
         pytest.raises(UserError, match="in use by a hand-started run"),
     ):
         owning(workspace).__enter__()
+
+
+@pytest.mark.parametrize(
+    "url, message",
+    [
+        ("postgresql://me:hunter2@127.0.0.1:{port}/prefect", r"at 127.0.0.1:\d+/prefect cannot"),
+        ("mysql://me:hunter2@127.0.0.1:{port}/prefect", "not a PostgreSQL address"),
+        ("postgresql://me:hunter2@127.0.0.1:{port}", "not a PostgreSQL address"),
+        ("postgresql://me:hunter2/#@127.0.0.1:{port}/prefect", "%-escapes"),
+    ],
+)
+def test_an_unusable_database_is_named_without_its_password(workspace, monkeypatch, url, message):
+    monkeypatch.setenv(database.VARIABLE, url.format(port=free_port()))
+    with pytest.raises(UserError, match=message) as error:
+        database.connection_url(workspace)
+    assert database.VARIABLE in str(error.value) and "hunter2" not in str(error.value)
+
+
+def test_a_joined_server_is_not_sent_the_workspaces_own_password(workspace):
+    Path(".env").write_text("MINE=1\nPREFECT_API_AUTH_STRING='huiying:secret'\n")
+    drop_own_password(joined_environment(workspace, "http://127.0.0.1:4200"))
+    assert Path(".env").read_text() == "MINE=1\n"

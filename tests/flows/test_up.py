@@ -18,8 +18,10 @@ from crawling import HUIYING
 from operating import SECRET, files_holding, gated_copy, train_here
 
 from huiying.flows import runs
+from huiying.flows.deployments import check_not_taken
 from huiying.flows.server import answers, api_client, free_port, running_settings
 from huiying.pipeline import training
+from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id
 from huiying.storage.workspace import Workspace
 
@@ -46,7 +48,7 @@ class Up:
         )
         eventually(lambda: (folder / ".env").exists() or self.process.poll() is not None)
         self.settings = running_settings(self.workspace)
-        self.api = api_client(self.settings)
+        self.api = api_client(self.settings, self.workspace)
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)
@@ -112,7 +114,8 @@ def up(tmp_path_factory):
         gated_copy(tmp_path_factory.getbasetemp(), folder)
     shipped = (Path(__file__).parents[2] / "prefect.yaml").read_text()
     (folder / "prefect.yaml").write_text(shipped.replace(*UNSCHEDULED))
-    running = Up(folder, "--port", str(free_port()))
+    other = f"sqlite+aiosqlite:///{folder}/other-project.db"
+    running = Up(folder, "--port", str(free_port()), PREFECT_API_DATABASE_CONNECTION_URL=other)
     yield running
     running.stop()
 
@@ -123,6 +126,11 @@ def test_the_api_wants_the_password_and_refuses_foreign_origins(up):
     preflight = {"Origin": "http://other.example", "Access-Control-Request-Method": "POST"}
     assert httpx.options(url, headers=preflight, trust_env=False).status_code == 400
     assert up.api.get("/admin/settings").json()["server"]["analytics_enabled"] is False
+
+
+def test_another_projects_database_is_left_alone(up):
+    assert (up.workspace.prefect / "prefect.db").exists()
+    assert not (up.folder / "other-project.db").exists()
 
 
 def test_the_prefect_command_runs_the_deployment_and_each_stage_is_cached(up):
@@ -163,12 +171,20 @@ def test_a_deployment_waits_and_outlives_its_worker_and_server(up):
         corpus.write("阳台上的茉莉开花了\t香味一定飘满屋子\n")
     with up.waiting_run() as run:
         assert "in use by a test" in up.command(*HUIYING, "refresh").stderr
+        with (
+            closing(sqlite3.connect(up.workspace.prefect / "prefect.db", 60)) as database,
+            database,
+        ):
+            aged = "UPDATE flow_run SET end_time = datetime('now', '-61 days') WHERE id = ?"
+            database.execute(aged, [old := runs.in_states(up.api, "FAILED")[0]["id"]])
+            database.commit()
         killed = {name: up.service(name) for name in ("worker", "server")}
         for pid in killed.values():
             os.kill(pid, signal.SIGKILL)
         eventually(lambda: all(up.service(name) not in (None, killed[name]) for name in killed))
         eventually(lambda: answers(up.api.base_url.port))
     assert up.ended(run)["type"] == "COMPLETED"
+    eventually(lambda: up.api.get(f"/flow_runs/{old}").status_code == 404)  # pruned at each start
     assert "No new data" in up.ended(up.start("refresh/daily"))["message"]
     assert live_id(up.workspace) != before
     keys = {artifact["key"] for artifact in runs.every(up.api, "artifacts")}
@@ -177,11 +193,11 @@ def test_a_deployment_waits_and_outlives_its_worker_and_server(up):
 
 def test_missed_runs_collapse_and_an_orphan_is_closed(up):
     flow = up.api.get("/flows/name/refresh").json()["id"]
-    orphan = {"flow_id": flow, "state": {"type": "RUNNING"}}
+    orphan = {"flow_id": flow, "state": {"type": "RUNNING"}, "tags": [up.api.tag]}
     orphan = up.api.post("/flow_runs/", json=orphan).json()["id"]
     # With no work pool, nothing takes its runs.
     body = {"name": "missed", "flow_id": flow, "schedules": [{"schedule": {"interval": 2}}]}
-    deployment = up.api.post("/deployments/", json=body).json()["id"]
+    deployment = up.api.post("/deployments/", json=body | {"tags": [up.api.tag]}).json()["id"]
 
     def cancelled():
         return [r for r in runs.in_states(up.api, "CANCELLED") if r["deployment_id"] == deployment]
@@ -212,8 +228,17 @@ def test_another_workspace_joins_the_server(up, tmp_path):
     guest = Up(tmp_path, "--server", url, PREFECT_API_AUTH_STRING=password)
     try:
         assert str(guest.workspace.root) in up.ended(up.start("refresh/joined"))["message"]
+        with up.waiting_run() as run:
+            assert runs.orphans(guest.api, guest.workspace, has_worker=False) == []
+        up.ended(run)
+        hosts = runs.in_states(up.api, *ENDED)
+        assert len(runs.in_states(guest.api, *ENDED)) == 1
         runs.purge(guest.workspace)
-        assert runs.in_states(up.api, *ENDED) == []
+        assert runs.in_states(guest.api, *ENDED) == []
+        assert len(runs.in_states(up.api, *ENDED)) == len(hosts) > 0
+        for taken in ({"name": "daily"}, {"work_pool": {"name": "huiying"}}):
+            with pytest.raises(UserError, match=r"Another workspace.*other names"):
+                check_not_taken(guest.api, [joined | taken])
     finally:
         assert guest.stop() == 0
 
