@@ -15,6 +15,8 @@ from .records import record_pairs
 Reader = Callable[[Sequence[Document]], Iterator[Pair]]
 
 KNOWN = "UTF-8, GB18030 or UTF-16"
+# Big5 decodes as GB18030 too, but its commonest characters then fall in this unassigned range.
+BIG5_AS_GB = re.compile("[\ue4c6-\ue765]")
 
 
 class Format(NamedTuple):
@@ -101,6 +103,11 @@ def check_text(document: Document) -> None:
         raise UnrecognisedError(
             f"{name} is binary, or text that is not in {document.settings.encoding or KNOWN}. "
             "Save it as UTF-8, or name its encoding with --set read.encoding=NAME."
+        )
+    guessed = not document.settings.encoding and document.encoding == "gb18030"
+    if guessed and most(map(BIG5_AS_GB.search, document.head_lines), 0.25):
+        raise UserError(
+            f"{name} looks like Big5. Save it as UTF-8, or add --set read.encoding=cp950."
         )
     if document.head_lines[0].lstrip().lower().startswith(("<!doctype", "<html", "<?xml")):
         raise UnrecognisedError(f"{name} is a web page or XML. Name the data file itself.")

@@ -111,6 +111,13 @@ def test_format_and_encoding_can_be_named():
         texts("one", format="cvs")
 
 
+def test_big5_is_not_read_as_gibberish():
+    text = "今天下雨了，你有帶傘嗎\t有，在包包裡\n我也不知道\t那就去問老師\n"
+    with pytest.raises(UserError, match="looks like Big5"):
+        texts(save("taiwan.tsv", text, "big5"))
+    assert texts("taiwan.tsv", encoding="cp950") == texts(save("gb.tsv", text, "gb18030"))
+
+
 def test_text_that_opens_like_json_is_a_table():
     assert texts(save("data", "[可怜]怎么办\t{face:8}别急\n")) == [("[可怜]怎么办", "{face:8}别急")]
 
