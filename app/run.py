@@ -83,7 +83,8 @@ def refresh(
 
 def show_next_steps(folder: Path | None, before: str | None) -> None:
     workspace = Workspace.at(folder)
-    if live_id(workspace) != before and not workspace.has_data(workspace.saved_sources()):
+    sample = not workspace.has_data(workspace.saved_sources())
+    if sample and live_id(workspace) != before:
         from ..chat import Bot
 
         print("\nA bot built from the sample corpus says:")
@@ -94,9 +95,12 @@ def show_next_steps(folder: Path | None, before: str | None) -> None:
     print(
         f"\nRelease {live_id(workspace)} is live. Try:\n"
         f"  {command} reply{option} 你在哪过年\n"
-        f"  {command} status{option}\n"
-        f"  {command} run YOUR_CORPUS.tsv"
+        f"  {command} chat{option}\n"
+        f"  {command} serve{option}\n"
+        f"  {command} status{option}"
     )
+    if sample:
+        print(f"  {command} run YOUR_CORPUS.tsv")
 
 
 def up(
