@@ -1,16 +1,24 @@
 """Start the crawler's process and follow its events. This side imports no Scrapy."""
 
 import json
+import os
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+import certifi
+
 from ..settings.crawl import CrawlSettings
 from ..storage.errors import TransientError, UserError
 from ..storage.workspace import Workspace
 from .cookie import read_cookie
+
+
+def certificates() -> dict[str, str]:
+    """Scrapy verifies with pyOpenSSL, which finds the system's certificates only on Linux."""
+    return {} if sys.platform == "linux" else {"SSL_CERT_FILE": certifi.where()}
 
 
 def run_crawler(
@@ -24,6 +32,7 @@ def run_crawler(
     noise: deque[str] = deque(maxlen=1)
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "huiying.crawler"],
+        env=certificates() | os.environ,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

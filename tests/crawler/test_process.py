@@ -2,16 +2,18 @@
 
 import ssl
 import subprocess
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
+from types import SimpleNamespace
 
 import pytest
 from crawling import command, environment, expected, huiying_crawl, stored
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from weibo_site import COOKIE, LOGIN, TOKEN, Answer, WeiboSite
+from weibo_site import COOKIE, LOGIN, TOKEN, Answer, WeiboSite, threads_from
 
 from huiying.crawler.frontier import open_frontier
 from huiying.pipeline.crawl import crawl
@@ -63,7 +65,7 @@ def test_the_cookie_follows_no_redirect_and_no_proxy(site, stage, monkeypatch):
         assert not other.log
 
 
-def test_an_unverified_certificate_gets_no_request(stage, tmp_path):
+def test_only_a_verified_certificate_gets_a_request(stage, tmp_path, monkeypatch):
     key = ec.generate_private_key(ec.SECP256R1())
     name, now = x509.Name.from_rfc4514_string("CN=stand-in"), datetime.now(UTC)
     certificate = (
@@ -78,9 +80,16 @@ def test_an_unverified_certificate_gets_no_request(stage, tmp_path):
     (tmp_path / "site.pem").write_bytes(secret + certificate.public_bytes(pem))
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "site.pem")
-    with WeiboSite(tls=tls) as site, pytest.raises(UserError, match="TLS certificate"):
-        stage(site, USER, "crawl.obey_robots=false")
-    assert not site.log
+    with WeiboSite(threads_from([("下雪了", "真冷")]), tls=tls) as site:
+        with pytest.raises(UserError, match="TLS certificate"):
+            stage(site, USER, "crawl.obey_robots=false")
+        assert not site.log
+        # As on macOS, where the certificates to trust are certifi's.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setattr("certifi.where", lambda: str(tmp_path / "site.pem"))
+        macos = SimpleNamespace(platform="darwin", executable=sys.executable)
+        monkeypatch.setattr("huiying.crawler.process.sys", macos)
+        assert stage(site, USER).summary.startswith("1 new pairs")
 
 
 def test_a_killed_command_takes_its_crawler_along_and_loses_nothing(site, workspace, stage):
