@@ -11,21 +11,28 @@ from cachetools import LRUCache
 
 from ..models.beam import beam_search
 from ..models.device import mixed_precision
+from ..models.int8 import suits_int8, to_int8
 from ..models.ranker import CONTEXT, REPLY
 from ..models.sequences import Sequences
 from ..models.store import load_network
 from ..text.vocabulary import Vocabulary
 from .tokens import MAX_REPLY, Words, context_ids, ranker_ids, reply_ids, retriever_ids
 
-BATCH = 128
+GPU_BATCH = 512
 REMEMBERED = 30_000  # inputs whose results each network keeps
 
 Key = tuple[int, ...]
 
 
 class Trained:
+    cpu_batch = 128
+
     def __init__(self, folder: Path) -> None:
         self.network = load_network(folder)
+        self.batch = self.cpu_batch if self.network.device.type == "cpu" else GPU_BATCH
+        self.int8 = suits_int8(self.network)
+        if self.int8:
+            to_int8(self.network)
         self.vocabulary = Vocabulary.load(folder)
         self.remembered: LRUCache = LRUCache(REMEMBERED)
         self.lock = Lock()
@@ -34,7 +41,7 @@ class Trained:
         """One result for each row of the sides, computed in batches of similar length."""
         packed = [Sequences.of(side) for side in sides]
         results: list[Any] = [None] * len(packed[0])
-        for rows in packed[0].by_length(BATCH):
+        for rows in packed[0].by_length(self.batch):
             batch = (torch.from_numpy(side.padded(rows)).to(self.network.device) for side in packed)
             for row, result in zip(rows, compute(*batch), strict=True):
                 results[row] = result
@@ -57,7 +64,7 @@ class Encoder(Trained):
         """Only bulk work uses bf16, whose rounding would make a query depend on its batch."""
 
         def compute(tokens: torch.Tensor) -> list[np.ndarray]:
-            with mixed_precision(tokens.device, bulk), torch.inference_mode():
+            with mixed_precision(tokens.device, bulk and not self.int8), torch.inference_mode():
                 return [row.copy() for row in self.network(tokens, *role).cpu().numpy()]
 
         def encode_new(keys: list[Key]) -> list[np.ndarray]:
@@ -73,6 +80,8 @@ class Retriever(Encoder):
 
 
 class Ranker(Encoder):
+    cpu_batch = 24  # more would not stay in the cache
+
     def contexts(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
         return self.encode([ranker_ids(self.vocabulary, words) for words in texts], bulk, CONTEXT)
 
@@ -81,6 +90,8 @@ class Ranker(Encoder):
 
 
 class Generator(Trained):
+    cpu_batch = 64
+
     def generate(self, texts: Sequence[Words], width: int) -> list[list[str]]:
         """The beam's replies to each text, best first."""
 

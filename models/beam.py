@@ -8,6 +8,9 @@ from torch import Tensor
 from .network import Generator
 from .sequences import END, START
 
+LOGITS = 2**21  # worked out at a time on a CPU, so that they stay in its cache
+BLOCK = 64
+
 
 class Hypothesis(NamedTuple):
     score: float  # mean log-probability per token, the end token included
@@ -27,14 +30,11 @@ def beam_search(
     totals = torch.zeros(len(contexts), 1, device=device)  # [active, beams]
 
     for length in range(max_tokens + 1):
-        logits = network.logits(network.decode(tokens[:, -1:], state)[:, 0])
-        log_probs = logits.float().log_softmax(-1)
+        hidden = network.decode(tokens[:, -1:], state)[:, 0]
         # Special tokens are never written, and a reply is neither empty nor endless.
-        log_probs[:, : END if length else END + 1] = -torch.inf
-        if length == max_tokens:
-            log_probs[:, END + 1 :] = -torch.inf
+        allowed = slice(END if length else END + 1, END + 1 if length == max_tokens else None)
         # One more than the width from each beam, since one of them may be the end token.
-        gains, choices = log_probs.topk(min(width + 1, log_probs.shape[1]))
+        gains, choices = likeliest(network, hidden, allowed, width + 1)
         scores = (totals.view(-1, 1) + gains).view(len(active), -1)
         scores, picks = scores.topk(min(2 * width, scores.shape[1]))  # [active, 2 * width]
         firsts = torch.arange(len(active), device=device)[:, None] * totals.shape[1]
@@ -53,7 +53,8 @@ def beam_search(
         tokens = torch.cat([tokens[rows], choices[:, None]], dim=1)
         state.per_beam = [part.index_select(0, rows) for part in state.per_beam]
         if len(going) < len(active):
-            state.per_input = [part[going] for part in state.per_input]
+            kept = torch.tensor(going, device=device)
+            state.per_input = [part.index_select(0, kept) for part in state.per_input]
             active = [active[at] for at in going]
 
     def merit(reply: Hypothesis) -> tuple[bool, float]:
@@ -61,3 +62,24 @@ def beam_search(
         return len(reply.tokens) < max_tokens, reply.score
 
     return [sorted(replies, key=merit, reverse=True)[:width] for replies in finished]
+
+
+def likeliest(network: Generator, hidden: Tensor, allowed: slice, k: int) -> tuple[Tensor, Tensor]:
+    """Each row's k likeliest tokens among those allowed: their log-probabilities and their ids."""
+    rows = len(hidden) if hidden.is_cuda else max(1, LOGITS // network.embedding.num_embeddings)
+    found = [top(network.logits(h).log_softmax(-1)[:, allowed], k) for h in hidden.split(rows)]
+    gains, places = map(torch.cat, zip(*found, strict=True))
+    return gains, places + allowed.start
+
+
+def top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """As `topk`, which is slow on long rows. The k best lie in the blocks with the k best peaks."""
+    size = scores.shape[1]
+    if size < k * BLOCK:
+        return scores.topk(min(k, size))
+    blocks = scores.unfold(1, BLOCK, BLOCK).amax(2).topk(k).indices
+    places = torch.arange(size, device=scores.device)
+    within = (blocks[..., None] * BLOCK + places[:BLOCK]).flatten(1)
+    places = torch.cat([within, places[size - size % BLOCK :].expand(len(scores), -1)], dim=1)
+    best, picks = scores.gather(1, places).topk(k)
+    return best, places.gather(1, picks)

@@ -1,6 +1,10 @@
 from dataclasses import dataclass
 
 
+class JobError(Exception):
+    """A job cannot be trained. The message gives the cause and the remedy."""
+
+
 @dataclass(frozen=True)
 class Budget:
     """A job's `training.json`. It counts steps, never seconds, so that results repeat."""

@@ -1,10 +1,17 @@
 """The device to compute on, and its fastest safe precision."""
 
+import numpy as np
 import torch
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def on_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """From pinned memory, a copy to the GPU does not wait for the work queued before it."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def has_bf16(device: torch.device) -> bool:

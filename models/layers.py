@@ -26,22 +26,49 @@ class Dropout(nn.Dropout):
             return super().forward(input)
         draws = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         noise = draws.view(torch.int16)[: input.numel()].view(input.shape)
-        keep = noise >= round(self.p * 2**16) - 2**15
-        return input * keep.to(input.dtype) / (1 - self.p)
+        # Clamped to 0 or 1, since arithmetic on integers is vectorised and on booleans is not.
+        first = max(1, round(self.p * 2**16)) - 2**15
+        keep = noise.clamp_(first - 1, first).sub_(first - 1).to(input.dtype)
+        return (input * keep).mul_(1 / (1 - self.p))
+
+
+class CrossEntropy(torch.autograd.Function):
+    """Each row's loss. Torch's own makes five fp32 copies of [tokens, vocabulary]; this, none."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, targets: Tensor) -> Tensor:
+        with torch.autocast(logits.device.type, enabled=False):
+            errors = logits.softmax(-1)
+        right = torch.arange(len(targets), device=targets.device), targets
+        chances = errors[right]
+        errors[right] = chances - 1
+        context.save_for_backward(errors)
+        return -chances.float().clamp(min=torch.finfo().tiny).log()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        (errors,) = context.saved_tensors
+        return errors.mul_(gradients[0][:, None].to(errors.dtype)), None
 
 
 def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, **how: Any
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float | None = None
 ) -> Tensor:
-    if queries.is_cuda:
-        return F.scaled_dot_product_attention(queries, keys, values, mask, **how)
-    # For short texts the CPU's bf16 kernel is several times slower than its fp32 one.
-    with torch.autocast("cpu", enabled=False):
-        sides = queries.float(), keys.float(), values.float()
-        return F.scaled_dot_product_attention(*sides, mask, **how).to(queries.dtype)
+    """All are [batch, heads, length, head width]. The mask is true where a query may look."""
+    scale = scale or queries.shape[-1] ** -0.5
+    # The CPU's fused kernel is several times slower in two cases: one query, and bf16.
+    if queries.is_cpu and mask is None and queries.shape[2] == 1:
+        weights = (torch.linalg.vecdot(queries, keys) * scale).softmax(-1)
+        return (weights[..., None] * values).sum(2, keepdim=True)
+    if queries.is_cpu and mask is not None and queries.dtype == torch.bfloat16:
+        barred = torch.where(mask, 0, -torch.inf).to(queries.dtype)
+        return barred.add(queries @ keys.contiguous().mT, alpha=scale).softmax(-1) @ values
+    return F.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
 
 
 class Attention(nn.Module):
+    precision: torch.dtype | None = None  # for attending under a mask, if not the input's own
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
@@ -49,17 +76,16 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width)
 
-    def memory(self, x: Tensor) -> Tensor:
+    def memory(self, x: Tensor, masked: bool = True) -> Tensor:
         """[batch, length, width] to keys and values: [batch, length, 2, heads, head width]."""
-        return self.key_value(x).unflatten(-1, (2, self.heads, -1))
+        memory = self.key_value(x).unflatten(-1, (2, self.heads, -1))
+        return memory.to(self.precision) if masked and self.precision else memory
 
-    def forward(
-        self, x: Tensor, memory: Tensor, mask: Tensor | None = None, causal: bool = False
-    ) -> Tensor:
+    def forward(self, x: Tensor, memory: Tensor, mask: Tensor | None) -> Tensor:
         # The beams of one input share its memory: they attend as so many more positions.
         queries = self.query(x).view(len(memory), -1, *memory.shape[-2:]).transpose(1, 2)
         keys, values = (side.transpose(1, 2) for side in memory.unbind(2))
-        mixed = attend(queries, keys, values, mask, is_causal=causal)
+        mixed = attend(queries.to(keys.dtype), keys, values, mask).to(queries.dtype)
         return self.output(mixed.transpose(1, 2).reshape(x.shape))
 
 
@@ -71,7 +97,7 @@ class Residual(nn.LayerNorm):
         self.dropout = Dropout(dropout)
 
     def add(self, x: Tensor, change: Tensor) -> Tensor:
-        return self(x + self.dropout(change))
+        return self.forward(x + (self.dropout(change) if self.training else change))
 
 
 class EncoderLayer(nn.Module):

@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .layers import Embedding
+from .group import shared_out
+from .layers import CrossEntropy, Embedding
 from .sequences import PAD, START
 
 
@@ -44,7 +45,7 @@ class Generator(Network):
         self.embedding = Embedding(vocabulary, dimensions)
         self.widen = nn.Linear(dimensions, width, bias=False)
         self.tie_output = tie_output
-        self.output = nn.Linear(width, dimensions if tie_output else vocabulary)
+        self.output: nn.Module = nn.Linear(width, dimensions if tie_output else vocabulary)
         if tie_output:
             self.output_bias = nn.Parameter(torch.zeros(vocabulary))
 
@@ -64,15 +65,25 @@ class Generator(Network):
             return self.output(hidden)
         return F.linear(self.output(hidden), self.embedding.weight, self.output_bias)
 
+    def untie_output(self) -> None:
+        """The same logits, from layers of their own."""
+        if self.tie_output:
+            words = nn.Linear(1, 1)
+            words.weight, words.bias = self.embedding.weight, self.output_bias
+            self.output, self.tie_output = nn.Sequential(self.output, words), False
+
     def token_losses(self, contexts: Tensor, responses: Tensor) -> Tensor:
         """Negative log-likelihood of each token, and 0 for padding: [batch, length]."""
         hidden = self.decode(F.pad(responses[:, :-1], (1, 0), value=START), self.start(contexts))
         logits, targets = self.logits(hidden).flatten(0, 1), responses.flatten()
-        losses = F.cross_entropy(logits, targets, ignore_index=PAD, reduction="none")
-        return losses.view(responses.shape)
+        if self.training:
+            losses = CrossEntropy.apply(logits, targets)
+        else:
+            losses = F.cross_entropy(logits, targets, reduction="none")
+        return losses.view(responses.shape) * (responses != PAD)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        return self.token_losses(contexts, responses).sum()
+        return shared_out(self.token_losses, contexts, responses).sum()
 
     def units(self, response_lengths: np.ndarray) -> int:
         return int(response_lengths.sum())

@@ -1,16 +1,18 @@
 """The ranker: a BERT-shaped dual encoder that scores how well a reply fits a query."""
 
+from functools import partial
+
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .group import shared_out
 from .layers import Dropout, EncoderLayer
 from .network import Network, contrastive_loss
 from .sequences import PAD
 
 TEMPERATURE = 0.05
-FEW = 16
 CONTEXT, REPLY = range(2)
 
 
@@ -46,7 +48,7 @@ class Ranker(Network):
         """[texts, length] to unit vectors [texts, dimensions]."""
         lengths = (tokens != PAD).sum(1)
         # Rows of one length give few shapes, and the CPU compiles a kernel for each.
-        row = self.positions.num_embeddings if len(tokens) > FEW else tokens.shape[1]
+        row = self.positions.num_embeddings if self.training else tokens.shape[1]
         slots = pack(lengths.tolist(), row)
         text, place = (torch.from_numpy(part).to(tokens.device) for part in slots)
         ids = F.pad(tokens, (0, 0, 0, 1))[text, place]  # [rows, row length]
@@ -60,7 +62,9 @@ class Ranker(Network):
         return F.normalize(self.project(sums / lengths[:, None]).float(), dim=-1)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        return contrastive_loss(self(contexts, CONTEXT), self(responses, REPLY), TEMPERATURE)
+        queries = shared_out(partial(self, role=CONTEXT), contexts)
+        replies = shared_out(partial(self, role=REPLY), responses)
+        return contrastive_loss(queries, replies, TEMPERATURE)
 
 
 def pack(lengths: list[int], row_length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .group import shared_out
 from .layers import Dropout, Embedding
 from .network import Network, contrastive_loss
 from .sequences import PAD
@@ -39,11 +40,10 @@ class Siamese(Network):
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
         """A context's positives are its reply and, in training, itself with words missing."""
-        encoded = self(contexts)
-        loss = contrastive_loss(encoded, self(responses), TEMPERATURE)
-        if self.training:
-            loss = loss + contrastive_loss(encoded, self(drop_words(contexts)), TEMPERATURE)
-        return loss
+        encoded = shared_out(self, contexts)
+        positives = [responses, drop_words(contexts)] if self.training else [responses]
+        losses = [contrastive_loss(encoded, shared_out(self, p), TEMPERATURE) for p in positives]
+        return torch.stack(losses).sum()
 
 
 def drop_words(tokens: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file
+from torch.overrides import TorchFunctionMode
 
 from .device import best_device
 from .network import Network
@@ -18,6 +19,15 @@ NETWORKS: dict[str, type[Network]] = {
 }
 
 
+class Uninitialised(TorchFunctionMode):
+    """Draw no starting weights. The meta device would too, but takes a second to import."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return kwargs["tensor"]
+        return func(*args, **kwargs or {})
+
+
 def build_network(folder: Path) -> Network:
     """A new network of the shape that the folder describes."""
     shape = json.loads((folder / "network.json").read_bytes())
@@ -25,6 +35,8 @@ def build_network(folder: Path) -> Network:
 
 
 def load_network(folder: Path) -> Any:
-    network = build_network(folder)
-    network.load_state_dict(load_file(folder / "model.safetensors"))
+    """The weights stay mapped from their file, so that processes share them."""
+    with Uninitialised():
+        network = build_network(folder)
+    network.load_state_dict(load_file(folder / "model.safetensors"), assign=True)
     return network.to(best_device()).eval().requires_grad_(False)

@@ -3,10 +3,12 @@
 The job folder holds `network.json` (the shape), `training.json` (the budget), token ids in
 `train.safetensors` and `valid.safetensors`, and starting weights in `initial.safetensors`.
 Training adds `model.safetensors` and `history.json`, and prints its progress as JSON lines.
+Under `torchrun -m huiying.models.train JOB` the processes share each batch, and the first writes.
 """
 
 import json
 import math
+import platform
 import sys
 import time
 from collections.abc import Iterator
@@ -16,15 +18,24 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.nn.parallel import DistributedDataParallel
 
-from .budget import Budget
+from . import group
+from .budget import Budget, JobError
 from .checkpoint import load_checkpoint, remove_checkpoints, save_checkpoint
-from .device import best_device, mixed_precision
+from .device import best_device, mixed_precision, on_device
+from .network import Network
 from .sequences import Pairs
 from .store import build_network
 
 CHECKPOINT_SECONDS = 60
+CHECKPOINT_SHARE = 0.02  # of the time, at most: a large network's checkpoint is over a gigabyte
 REPORT_SECONDS = 1
+OUT_OF_MEMORY = (
+    "the GPU ran out of memory. Free it of other programs, lower the network's batch_size, "
+    "or share each batch among more GPUs with cluster.processes"
+)
 
 
 @dataclass
@@ -41,6 +52,17 @@ class History:
     recent_units: int = 0
 
 
+class Loss(nn.Module):
+    """DistributedDataParallel only watches `forward`."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, contexts: torch.Tensor, responses: torch.Tensor) -> torch.Tensor:
+        return self.network.loss(contexts, responses)
+
+
 class Trainer:
     def __init__(self, job: Path) -> None:
         self.job = job
@@ -52,6 +74,9 @@ class Trainer:
         network = build_network(job)
         network.load_state_dict(network.state_dict() | load_file(job / "initial.safetensors"))
         self.network = network.to(self.device)
+        self.summed_loss: nn.Module = Loss(network)
+        if group.size() > 1:
+            self.summed_loss = DistributedDataParallel(self.summed_loss)
         self.optimizer = torch.optim.AdamW(
             network.parameters(), budget.learning_rate, weight_decay=budget.weight_decay, fused=True
         )
@@ -65,7 +90,8 @@ class Trainer:
         self.resume()
         history = self.history
         self.report()
-        saved = reported = clock = time.monotonic()
+        reported = clock = time.monotonic()
+        due = clock + CHECKPOINT_SECONDS
         for rows in self.batches():
             self.step(rows)
             now = time.monotonic()
@@ -73,16 +99,18 @@ class Trainer:
             validating = history.step % self.budget.validate_every == 0
             if validating or history.step == self.steps:
                 self.validate()
-            if validating or now - saved > CHECKPOINT_SECONDS:
+            if history.step < self.steps and (validating or now > due):
+                start = time.monotonic()
                 self.checkpoint()
-                saved = now
+                due = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / CHECKPOINT_SHARE)
             if now - reported > REPORT_SECONDS:
                 self.report()
                 reported = now
             clock = time.monotonic()
-        save_file(self.best, self.job / "model.safetensors")
-        (self.job / "history.json").write_text(json.dumps(asdict(history)), encoding="utf-8")
-        remove_checkpoints(self.job)
+        if group.rank() == 0:
+            save_file(self.best, self.job / "model.safetensors")
+            (self.job / "history.json").write_text(json.dumps(asdict(history)), encoding="utf-8")
+            remove_checkpoints(self.job)
 
     def batches(self) -> Iterator[np.ndarray]:
         """The batches still to come, until the budget or the patience is spent."""
@@ -101,7 +129,7 @@ class Trainer:
     def loss(self, pairs: Pairs, rows: np.ndarray) -> tuple[torch.Tensor, int]:
         sides = pairs.contexts.padded(rows), pairs.responses.padded(rows)
         with mixed_precision(self.device):
-            loss = self.network.loss(*(torch.from_numpy(side).to(self.device) for side in sides))
+            loss = self.summed_loss(*(on_device(side, self.device) for side in sides))
         return loss, self.network.units(np.count_nonzero(sides[1], axis=1))
 
     def learning_rate(self) -> float:
@@ -113,10 +141,14 @@ class Trainer:
 
     def step(self, rows: np.ndarray) -> None:
         self.optimizer.param_groups[0]["lr"] = self.learning_rate()
+        # Seeded anew, so that a checkpoint needs no random state and suits any number of processes.
+        seed = np.random.SeedSequence([self.budget.seed, self.history.step, group.rank()])
+        torch.manual_seed(int(seed.generate_state(1)[0]))
         loss, units = self.loss(self.train, rows)
         # Not divided by the batch's own token count: in batches of like length that would give
         # a token of a short reply more weight. Adam does not mind the scale.
-        (loss / self.budget.batch_size).backward()
+        # The processes' gradients are averaged, and their sum is wanted.
+        (loss * group.size() / self.budget.batch_size).backward()
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.recent_loss += loss.detach()
@@ -128,7 +160,7 @@ class Trainer:
         history = self.history
         row = {"step": history.step, "train_loss": self.recent_loss.item() / history.recent_units}
         if not math.isfinite(row["train_loss"]):
-            sys.exit("the loss is no longer a number. Lower its learning_rate")
+            raise JobError("the loss is no longer a number. Lower its learning_rate")
         self.recent_loss.zero_()
         history.recent_units = 0
         if len(self.valid):
@@ -147,15 +179,15 @@ class Trainer:
         return torch.stack(losses).sum().item() / sum(units)
 
     def checkpoint(self) -> None:
-        """The schedule and the place in the data both follow from the step."""
+        """The schedule, the place in the data and the random state all follow from the step."""
+        if group.rank():
+            return
         self.history.recent_loss = self.recent_loss.item()
         state = {
             "network": self.network.state_dict(),
             "optimizer": self.optimizer.state_dict(),
             "best": self.best,
             "history": asdict(self.history),
-            "random": torch.get_rng_state(),
-            "cuda_random": torch.cuda.get_rng_state() if self.device.type == "cuda" else None,
         }
         save_checkpoint(self.job, state)
 
@@ -167,12 +199,11 @@ class Trainer:
         self.best = state["best"]
         self.history = History(**state["history"])
         self.recent_loss.fill_(self.history.recent_loss)
-        torch.set_rng_state(state["random"])
-        if self.device.type == "cuda" and state["cuda_random"] is not None:
-            torch.cuda.set_rng_state(state["cuda_random"])
 
     def report(self) -> None:
         """If the reader of the progress has died, this write fails and training ends with it."""
+        if group.rank():
+            return
         history = self.history
         left = history.seconds / max(1, history.step) * (self.steps - history.step)
         latest = history.curve[-1] if history.curve else {}
@@ -180,7 +211,23 @@ class Trainer:
         print(json.dumps(latest | progress), flush=True)
 
 
+def main(job: Path) -> None:
+    """A failure with a remedy is a JSON line too: on stderr, torchrun's report would bury it."""
+    try:
+        if not (job / "training.json").is_file():
+            raise JobError(
+                f"{platform.node()} cannot see the job in {job}. "
+                "Every host needs the workspace at the same path"
+            )
+        with group.joined():
+            Trainer(job).run()
+    except (JobError, torch.OutOfMemoryError) as error:
+        cause = str(error) if isinstance(error, JobError) else OUT_OF_MEMORY
+        print(json.dumps({"error": cause}), flush=True)
+        sys.exit(1)
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    Trainer(Path(sys.argv[1])).run()
+    main(Path(sys.argv[1]))

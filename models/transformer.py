@@ -25,10 +25,12 @@ class DecoderLayer(EncoderLayer):
         self, x: Tensor, past: Tensor | None, source: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The new states, and the keys and values of all positions so far."""
-        memory = self.attention.memory(x)
+        length = x.shape[1]
+        earlier = x.new_ones(length, length, dtype=torch.bool).tril() if length > 1 else None
+        memory = self.attention.memory(x, masked=length > 1)
         if past is not None:
             memory = torch.cat([past, memory], dim=1)
-        x = self.attention_norm.add(x, self.attention(x, memory, causal=past is None))
+        x = self.attention_norm.add(x, self.attention(x, memory, earlier))
         x = self.cross_norm.add(x, self.cross(x, source, mask))
         return self.feed_forward(x), memory
 

@@ -1,38 +1,85 @@
-"""Run the training loop as a subprocess, and follow its progress."""
+"""Run the training loop in other processes, and follow its progress."""
 
 import json
 import os
+import re
 import subprocess
-import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
 
 from ..storage.errors import TransientError, UserError
-from .run import Progress
+from .hosts import training_commands
+from .run import Run
 
 # glibc otherwise hands each large tensor back to the system, and every step faults its pages in.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+NOT_STARTED = (126, 127, 255)  # the exit statuses of a shell and of ssh
+PYTHON_ERROR = re.compile(r"^(?:\[rank\d+\]: )?([\w.]+Error: .+)", re.MULTILINE)
 
 
-def run_job(stage: str, folder: Path, progress: Progress) -> None:
-    command = [sys.executable, "-P", "-m", "huiying.models.train", str(folder)]
-    with tempfile.TemporaryFile("w+", errors="replace") as errors:
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=errors, env=ALLOCATOR | dict(os.environ)
-        ) as process:
-            for report in map(json.loads, process.stdout or ()):
-                progress(report["step"] / report["steps"], describe_progress(report))
-        if process.returncode:
-            errors.seek(0)
-            lines = errors.read().strip().splitlines()
-            if process.returncode > 0 and lines:
-                raise UserError(f"Training the {stage} failed: {lines[-1]}.")
-            raise TransientError(
-                f"Training the {stage} was killed (status {process.returncode}), perhaps for want "
-                "of memory. The next run goes on from its checkpoint."
-            )
+def run_job(stage: str, folder: Path, run: Run) -> None:
+    commands = training_commands(folder, run.settings.cluster)
+    with ExitStack() as stack:
+        log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        for report in reports(commands, log, stack):
+            if "step" in report:
+                run.progress(report["step"] / report["steps"], describe_progress(report))
+            elif "error" in report:
+                raise UserError(f"Training the {stage} failed: {report['error']}.")
+            elif report["status"]:
+                log.seek(0)
+                raise failure(stage, report["status"], log.read().strip())
+
+
+def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterator[dict[str, Any]]:
+    """What the commands print, and each one's exit status. Leaving the stack stops them."""
+    queue: SimpleQueue[dict[str, Any]] = SimpleQueue()
+
+    def follow(process: subprocess.Popen[bytes]) -> None:
+        for line in process.stdout or ():
+            if line.startswith(b"{") and line.rstrip().endswith(
+                b"}"
+            ):  # a login script may print too
+                queue.put(json.loads(line))
+        queue.put({"status": process.wait()})
+
+    environment = ALLOCATOR | dict(os.environ)
+    for command in commands:
+        try:
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=environment)
+        except FileNotFoundError:
+            raise UserError(f"cluster.hosts needs `{command[0]}`. Install it.") from None
+        stack.callback(process.wait)
+        stack.callback(process.terminate)
+        Thread(target=follow, args=[process], daemon=True).start()
+    running = len(commands)
+    while running:
+        report = queue.get()
+        running -= "status" in report
+        yield report
+
+
+def failure(stage: str, status: int, log: str) -> UserError:
+    if status in NOT_STARTED:
+        last = log.rpartition("\n")[2]
+        return UserError(
+            f"Training the {stage} could not start on a host: {last}\n"
+            "Each of cluster.hosts needs ssh without a password, and Huiying at the same path."
+        )
+    raised = PYTHON_ERROR.search(log)
+    # Under torchrun, a signal shows only in its report.
+    if raised and status > 0 and "Signal 9" not in log:
+        return UserError(f"Training the {stage} failed: {raised[1]}")
+    return TransientError(
+        f"Training the {stage} was killed (status {status}), perhaps for want of memory. "
+        "The next run goes on from its checkpoint."
+    )
 
 
 def describe_progress(report: dict[str, Any]) -> str:

@@ -22,6 +22,7 @@ from .words import WORDS
 # What any network's weights depend on, beside its own module and its stage's.
 MODULES = [
     *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
+    "models/group.py",
     *(f"pipeline/{name}.py" for name in ("training", "token_ids", "words")),
     *("chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
 ]
@@ -58,7 +59,7 @@ def train_network(
 
     def work(folder: Path) -> None:
         write_job(make_job(), settings, split.output, folder)
-        run_job(stage, folder, run.progress)
+        run_job(stage, folder, run)
         for name in INPUTS:
             (folder / name).unlink()
 

@@ -1,4 +1,5 @@
 import re
+from typing import Annotated
 
 from pydantic import Field, field_validator
 
@@ -6,12 +7,19 @@ from .section import Section
 
 
 class ClusterSettings(Section):
-    """Where the work runs. None of these settings changes a result or a cache key."""
+    """Where the work runs. None of these settings is in a cache key."""
 
     dask: str | None = Field(
         None,
         description="A Dask scheduler that does the shard work, as tcp://HOST:8786 or tls://….",
     )
+    processes: int = Field(
+        1, ge=1, le=64, description="Training processes on each host: one for each GPU."
+    )
+    hosts: list[Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]] = Field(
+        [], description="Hosts that train together: this one's name first, then others, by ssh."
+    )
+    port: int = Field(0, ge=0, lt=2**16, description="Where they meet this host; 0 is any port.")
 
     @field_validator("dask")
     @classmethod

@@ -3,27 +3,15 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import pytest
 import torch
-from safetensors.numpy import save_file
+from jobs import SHAPES, history, write_job
 
 from huiying.models import train
 from huiying.models.beam import beam_search
 from huiying.models.checkpoint import load_checkpoint, save_checkpoint
-from huiying.models.sequences import END, Pairs, Sequences
 from huiying.models.store import load_network
 
-COMMON = {"vocabulary": 24, "dimensions": 16, "layers": 2, "dropout": 0.1}
-ATTENTION = {"width": 32, "heads": 2, "feed_forward": 32}
-SHAPES = {
-    "Transformer": COMMON | ATTENTION | {"tie_output": True},
-    "Seq2Seq": COMMON | {"width": 32, "tie_output": False},
-    "Siamese": COMMON | {"hidden": 8},
-    "Ranker": COMMON | ATTENTION | {"positions": 8},
-}
-BUDGET = {"steps": 60, "epochs": 1000, "batch_size": 16, "learning_rate": 0.01, "warmup_steps": 5}
-BUDGET |= {"schedule": "linear", "weight_decay": 0.01, "validate_every": 20, "patience": 99}
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
@@ -33,28 +21,6 @@ CUDA = pytest.param(
 def device(request, monkeypatch):
     monkeypatch.setattr(train, "best_device", lambda: torch.device(request.param))
     return request.param
-
-
-def copying_pairs(count, seed, shift=0):
-    """The reply repeats the context's first token or, with a shift, another one."""
-    rng = np.random.default_rng(seed)
-    contexts = [rng.integers(4, 24, rng.integers(1, 4)).tolist() for _ in range(count)]
-    replies = ([4 + (context[0] - 4 + shift) % 20, END] for context in contexts)
-    return Pairs(Sequences.of(contexts), Sequences.of(replies))
-
-
-def write_job(folder, kind, valid_shift=0, **budget):
-    folder.mkdir()
-    (folder / "network.json").write_text(json.dumps({"kind": kind} | SHAPES[kind]))
-    (folder / "training.json").write_text(json.dumps(BUDGET | {"seed": 0} | budget))
-    copying_pairs(200, 0).save(folder / "train.safetensors")
-    copying_pairs(48, 1, valid_shift).save(folder / "valid.safetensors")
-    save_file({}, folder / "initial.safetensors")
-    return folder
-
-
-def history(job):
-    return json.loads((job / "history.json").read_text())
 
 
 class Interrupted(train.Trainer):
@@ -85,8 +51,19 @@ def test_each_network_learns_and_resumes(tmp_path, kind, device, capsys):
         ).read_bytes()
 
 
-def test_trained_weights_decode_on_either_device(tmp_path, device):
-    job = write_job(tmp_path / "job", "Transformer", steps=200)
+@pytest.mark.parametrize("kind", ["Siamese", "Ranker"])
+def test_trained_weights_encode_on_either_device(tmp_path, kind, device):
+    trainer = train.Trainer(write_job(tmp_path / "job", kind, steps=20))
+    trainer.run()
+    tokens, role = torch.tensor([[9, 5, 0], [17, 4, 6]]), [0] * (kind == "Ranker")
+    expected = trainer.network.eval()(tokens.to(device), *role).cpu()
+    found = load_network(trainer.job).cpu()(tokens, *role)
+    torch.testing.assert_close(found, expected, atol=5e-3, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["Transformer", "Seq2Seq"])
+def test_trained_weights_decode_on_either_device(tmp_path, kind, device):
+    job = write_job(tmp_path / "job", kind, steps=200)
     train.Trainer(job).run()
     for where in {device, "cpu"}:
         contexts = torch.tensor([[9], [17]], device=where)
@@ -118,7 +95,7 @@ def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
     curve = history(job)["curve"]
     best = min(curve, key=lambda row: row["valid_loss"])
     assert curve[-1]["step"] == best["step"] + 40
-    trainer.network = load_network(job)
+    trainer.network.load_state_dict(load_network(job).state_dict())
     assert trainer.validation_loss() == pytest.approx(best["valid_loss"])
 
 
@@ -128,3 +105,13 @@ def test_a_damaged_checkpoint_is_not_used(tmp_path):
     (path,) = tmp_path.glob("checkpoint-*")
     path.write_bytes(path.read_bytes().replace(b"\x00\x00\x80\x3f", b"\x00\x00\x00\x00", 1))
     assert load_checkpoint(tmp_path) is None
+
+
+def test_a_gpu_out_of_memory_names_the_remedy(tmp_path, monkeypatch, capsys):
+    def exhausted(self, rows):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+    monkeypatch.setattr(train.Trainer, "step", exhausted)
+    with pytest.raises(SystemExit):
+        train.main(write_job(tmp_path / "job", "Ranker"))
+    assert "batch_size" in json.loads(capsys.readouterr().out.splitlines()[-1])["error"]

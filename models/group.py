@@ -1,0 +1,51 @@
+"""Training in several processes, as `torchrun` starts them. Each computes a share of each batch."""
+
+import os
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from .budget import JobError
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    """Be one of torchrun's processes, if it started this one."""
+    if not dist.is_torchelastic_launched():
+        yield
+        return
+    if gpus := torch.cuda.device_count():
+        if int(os.environ["LOCAL_WORLD_SIZE"]) > gpus:
+            raise JobError(f"{platform.node()} has {gpus} GPUs. Set cluster.processes to that")
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    dist.init_process_group("nccl" if gpus else "gloo")
+    yield
+    dist.destroy_process_group()
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def shared_out(compute: Callable[..., Tensor], *sides: Tensor) -> Tensor:
+    """`compute(*sides)`, a result for each row. Gradients flow through this process's rows only.
+
+    Every process gets every result, so in-batch negatives come from the whole batch.
+    """
+    if size() == 1:
+        return compute(*sides)
+    count = len(sides[0])
+    mine = torch.arange(count, device=sides[0].device)[rank() :: size()]
+    # A process left without a row still runs the network: the others wait for its gradients.
+    own = compute(*(side[mine] if len(mine) else side[:1] for side in sides))[: len(mine)]
+    others = own.new_zeros(count, *own.shape[1:]).index_copy(0, mine, own.detach())
+    dist.all_reduce(others)
+    return others.index_copy(0, mine, own)

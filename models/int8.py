@@ -1,0 +1,50 @@
+"""Inference with 8-bit weights, on CPUs that multiply bytes themselves."""
+
+import torch
+from torch import Tensor, nn
+
+from .layers import Attention
+from .network import Generator, Network
+
+MIN_WIDTH = 256  # in a narrower network, rounding the inputs costs more than it saves
+MIDDLE = torch.tensor(128.5)  # the byte for zero, and a half so that truncating rounds
+
+
+class Int8Linear(nn.Module):
+    """Each row of the input has its own scale, so its result does not depend on its batch."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        scales = linear.weight.abs().amax(1).clamp(min=1e-12) / 127
+        weight = (linear.weight / scales[:, None]).round_().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(weight, None)
+        self.scales = scales / 127
+        self.zeros = torch.zeros(len(scales), dtype=torch.int64)
+        self.bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
+        self.multiply = torch.ops.onednn.qlinear_pointwise.default
+
+    def forward(self, x: Tensor) -> Tensor:
+        peaks = x.abs().amax(-1, keepdim=True)
+        rounded = torch.addcdiv(MIDDLE, x, peaks, value=127).to(torch.uint8)
+        weight = self.packed, self.scales, self.zeros
+        y = self.multiply(rounded, 1.0, 128, *weight, None, 1.0, 0, torch.float32, "none", [], "")
+        return torch.addcmul(self.bias, y, peaks, out=y)
+
+
+def suits_int8(network: Network) -> bool:
+    """Without VNNI, sums of byte products overflow. An LSTM would stay in floats anyway."""
+    widths = [part.query.in_features for part in network.modules() if isinstance(part, Attention)]
+    wide = bool(widths) and min(widths) >= MIN_WIDTH
+    return wide and network.device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+
+def to_int8(network: Network) -> None:
+    if isinstance(network, Generator):
+        network.untie_output()
+    for part in list(network.modules()):
+        if isinstance(part, Attention):
+            # Padding changes the last bit of a float sum, and rounding to bytes would magnify it.
+            part.precision = torch.float64
+        for name, child in part.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(part, name, Int8Linear(child))

@@ -1,0 +1,35 @@
+"""The commands that train a job: one plain process, or torchrun on each host."""
+
+import shlex
+import socket
+import sys
+from pathlib import Path
+
+from ..settings.cluster import ClusterSettings
+
+PYTHON = [sys.executable, "-P", "-m"]
+SSH = ["ssh", "-n", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15"]
+
+
+def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
+    """This machine's command, then one for each other host."""
+    trainer = ["huiying.models.train", str(job)]
+    hosts = cluster.hosts or ["127.0.0.1"]
+    if len(hosts) * cluster.processes == 1:
+        return [[*PYTHON, *trainer]]
+    torchrun = [
+        *(*PYTHON, "torch.distributed.run"),
+        *(f"--nnodes={len(hosts)}", f"--nproc-per-node={cluster.processes}"),
+        *(f"--master-addr={hosts[0]}", f"--master-port={cluster.port or free_port()}"),
+    ]
+    local, *remote = (
+        [*torchrun, f"--node-rank={rank}", "--no-python", *PYTHON, *trainer]
+        for rank in range(len(hosts))
+    )
+    others = zip(hosts[1:], remote, strict=True)
+    return [local, *([*SSH, host, shlex.join(command)] for host, command in others)]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
