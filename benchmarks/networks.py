@@ -55,7 +55,7 @@ def averaged(word2vec: cache.Output) -> Encode:
 
 
 def fitting_replies(bot: Bot, pairs: HeldOut, encode: Encode) -> str:
-    rows = bot.view.visible.row_of_context[bot.view.visible.contexts].tolist()
+    rows = bot.view.visible.row_of_context[bot.view.visible.contexts.items].tolist()
     contexts, stored = bot.parts.corpus.values(rows, "context_words", "response")
     queries, replies = (encode([*map(bot.parts.segmenter.cut, side)]) for side in pairs)
     nearest = torch.from_numpy(queries @ encode(contexts).T).topk(K).indices.T.tolist()

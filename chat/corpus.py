@@ -36,7 +36,7 @@ def words_of(stored: pa.Array) -> list[list[str]]:
 class Corpus:
     """Rows are pairs. Distinct contexts, and distinct replies, are numbered as first met.
 
-    A text is its words joined. Curated rows, which come first, also keep their texts verbatim.
+    A text is its words joined. Curated rows, which come first, also keep their replies verbatim.
     """
 
     def __init__(self, rows: Path, contexts: Path, replies: Path) -> None:
@@ -65,8 +65,8 @@ class Corpus:
         stored = self.sides[side]["texts"].take(self.ids[side][rows])
         if name != side:
             return words_of(stored)
-        texts, verbatim = texts_of(stored), self.labels[f"curated_{side}"]
-        for at in np.flatnonzero(rows < len(verbatim)):
+        texts, verbatim = texts_of(stored), self.labels["curated_replies"]
+        for at in np.flatnonzero(rows < len(verbatim)) if side == "response" else ():
             texts[at] = verbatim[rows[at]].as_py()
         return texts
 

@@ -23,7 +23,7 @@ from ..words import Words
 from .recall import Effort, K, tuned
 from .texts import chunks, curated_count
 
-LEAST = {"postings": 20_000, "shortlist": 50}
+LEAST = {"postings": 25_000, "shortlist": 150}
 
 Terms = Callable[[pa.Array], Occurrences]  # of stored texts
 

@@ -46,15 +46,13 @@ def write_rows(pairs: File, folder: Path) -> None:
         for group in row_groups(path, RELEASED_SCHEMA.names):
             append(group)
             curated.append(group.filter(pc.field("curated")))
-    verbatim = pa.concat_tables(curated)
-    contexts, replies = (verbatim[side].combine_chunks() for side in ("context", "response"))
+    replies = pa.concat_tables(curated)["response"].combine_chunks()
     write_arrays(
         folder / "index/rows.arrow",
         curated=column(path, "curated"),
         part=column(path, "part").dictionary_encode(),
         thread_id=column(path, "thread_id"),
-        curated_context=contexts,
-        curated_response=replies,
+        curated_replies=replies,
         curated_block_forms=block_forms(replies.to_pylist()),
     )
 
