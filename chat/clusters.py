@@ -9,6 +9,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..storage.arrays import file_buffer
-from .dense import Products, unit
+from .dense import Products, unit  # loads torch
 from .search import Selection
 
 if sys.platform == "darwin":
@@ -31,6 +32,17 @@ CHUNK = 1024
 SHORTLIST_PER_HIT = 5
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The setting is put back, since on Linux it is torch's too: there they share one runtime."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
 @dataclass(frozen=True)
 class Clusters:
     index: Any
@@ -40,20 +52,20 @@ class Clusters:
 
     @classmethod
     def read(cls, path: Path, probes: int, shortlist: int) -> "Clusters":
-        faiss.omp_set_num_threads(1)
         buffer = file_buffer(path)
         reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(np.frombuffer(buffer, "u1")), buffer.size)
-        return cls(faiss.read_index(reader), buffer, probes, shortlist)
+        with one_thread():
+            return cls(faiss.read_index(reader), buffer, probes, shortlist)
 
     def shortlists(self, queries: np.ndarray, k: int, allowed: Selection) -> Iterator[np.ndarray]:
-        faiss.omp_set_num_threads(1)  # each thread has its own setting
         size, every = max(self.shortlist, SHORTLIST_PER_HIT * k), self.index.nlist
         selector = allowed.once(bitmap) if allowed.share < 1 else None
         # One at a time, since FAISS rounds a batch's distances to the clusters in another way.
         for query in queries:
             for probes in (min(every, round(self.probes / allowed.share)), every):
                 parameters = faiss.SearchParametersIVF(nprobe=probes, sel=selector)
-                (items,) = self.index.search(query[None], size, params=parameters)[1]
+                with one_thread():
+                    (items,) = self.index.search(query[None], size, params=parameters)[1]
                 if len(items := items[items >= 0]) >= k:
                     break
             yield items
@@ -63,8 +75,8 @@ def bitmap(allowed: Selection) -> Any:
     return faiss.IDSelectorBitmap(np.packbits(allowed.mask, bitorder="little"))
 
 
+@one_thread()
 def write_clusters(path: Path, codes: np.ndarray) -> None:
-    faiss.omp_set_num_threads(1)
     items, dimensions = codes.shape
     count = round(CLUSTERS_PER_ROOT * math.sqrt(items))
     drawn = np.random.default_rng(0).permutation(items)[: count * SAMPLE_PER_CLUSTER]

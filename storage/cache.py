@@ -26,11 +26,10 @@ class File:
     path: Path
     digest: str
     manifest: Path | None = None  # of the cached output that holds it
-    sound: bool = field(default=False, compare=False)  # it has just been checked
 
     def checked(self) -> Path:
         """The path, for reading. A damaged cached file takes its output out of the cache."""
-        if self.sound or (self.path.is_file() and file_digest(self.path) == self.digest):
+        if self.path.is_file() and file_digest(self.path) == self.digest:
             return self.path
         if self.manifest:
             self.manifest.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import os
 import sys
 import weakref
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from . import cache
@@ -77,11 +77,9 @@ class Release:
     def verified(self) -> "Release":
         """The release, once every file has been found to match its digest."""
         try:
-            cache.checked_paths([replace(file, sound=False) for file in self.files.values()])
+            cache.checked_paths(list(self.files.values()))
         except DamagedError:
             raise damaged(self.path) from None
-        # So that a bot that is loaded next need not read its gigabytes a second time.
-        self.files.update({name: replace(file, sound=True) for name, file in self.files.items()})
         return self
 
     @property
