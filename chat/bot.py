@@ -1,6 +1,6 @@
 """`Bot`: gather candidates, score them, choose. Serving and evaluation both call this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from .corpus import Visible
 from .parts import Parts
 from .query import MAX_HISTORY, checked_query
 from .systems import SYSTEMS, System
+from .threads import in_threads
 from .turn import Candidate, Choice, Reply, Turn, View
 
-BATCH = 256  # queries in flight, which bounds the memory
+BATCH = 128  # queries that one thread works on
 
 
 class Bot:
@@ -64,14 +65,21 @@ class Bot:
         """As `reply` for each text, but batched and so faster."""
         name, system = self.system(system)
         texts = [checked_query(text) for text in texts]
-        answers: list[tuple[Turn, Choice]] = []
-        for turns in self.gather(system, texts, histories):
+        earlier = histories or [()] * len(texts)
+        if len(earlier) != len(texts):
+            raise ValueError("Give one history for each text.")
+
+        def answer(batch: slice) -> list[Reply]:
+            turns = self.gather(system, texts[batch], earlier[batch])
             system.chooser.score(self.view, turns, [turn.candidates for turn in turns])
-            answers += [(turn, self.choose(system, turn)) for turn in turns]
-        return [
-            Reply(text, won.text, won.source, why, confidence, name, self.release, turn.candidates)
-            for text, (turn, (won, why, confidence)) in zip(texts, answers, strict=True)
-        ]
+            replies = []
+            for text, turn in zip(texts[batch], turns, strict=True):
+                won, why, confidence = self.choose(system, turn)
+                about = name, self.release, turn.candidates
+                replies.append(Reply(text, won.text, won.source, why, confidence, *about))
+            return replies
+
+        return in_threads(answer, len(texts), BATCH)
 
     def rate(
         self,
@@ -85,10 +93,12 @@ class Bot:
             system = replace(system, sources=())
         cut = self.parts.segmenter.cut
         given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
-        remaining = iter(given)
-        for turns in self.gather(system, texts):
-            system.chooser.score(self.view, turns, [next(remaining) for _ in turns])
-        return given
+
+        def score(batch: slice) -> list[list[Candidate]]:
+            system.chooser.score(self.view, self.gather(system, texts[batch]), given[batch])
+            return given[batch]
+
+        return in_threads(score, len(texts), BATCH)
 
     def system(self, system: str | System | None) -> tuple[str, System]:
         if isinstance(system, System):
@@ -105,14 +115,12 @@ class Bot:
 
     def gather(
         self, system: System, texts: Sequence[str], histories: Sequence[Sequence[str]] | None = None
-    ) -> Iterator[list[Turn]]:
-        """Batches of turns, each with its candidates."""
-        asked = list(zip(texts, histories or [()] * len(texts), strict=True))
-        for start in range(0, len(asked), BATCH):
-            turns = [self.turn(text, history) for text, history in asked[start : start + BATCH]]
-            for source in system.sources:
-                source(self.view, turns)
-            yield turns
+    ) -> list[Turn]:
+        """One batch of turns, each with its candidates."""
+        turns = [*map(self.turn, texts, histories or [()] * len(texts))]
+        for source in system.sources:
+            source(self.view, turns)
+        return turns
 
     def turn(self, text: str, history: Sequence[str]) -> Turn:
         # A query that is all markup, such as an emoticon code, is taken as it stands.

@@ -1,6 +1,7 @@
 """Trained networks, behind methods that take words."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -60,33 +61,44 @@ class Trained:
 
 
 class Encoder(Trained):
-    def encode(self, ids: Sequence[Sequence[int]], bulk: bool, *role: int) -> np.ndarray:
-        """Only bulk work uses bf16, whose rounding would make a query depend on its batch."""
+    def encode(self, keys: Sequence[Key], bulk: bool) -> np.ndarray:
+        """Only bulk work may use bf16, whose rounding would make a query depend on its batch."""
 
         def compute(tokens: torch.Tensor) -> list[np.ndarray]:
             with mixed_precision(tokens.device, bulk and not self.int8), torch.inference_mode():
-                return [row.copy() for row in self.network(tokens, *role).cpu().numpy()]
+                return [row.copy() for row in self.vectors(tokens).cpu().numpy()]
 
-        def encode_new(keys: list[Key]) -> list[np.ndarray]:
-            return self.in_batches(compute, [key[len(role) :] for key in keys])
-
-        keys = [(*role, *row) for row in ids]
+        encode_new = partial(self.in_batches, compute)
         return np.array(encode_new(keys) if bulk else self.remembering(keys, encode_new), "f4")
+
+    def vectors(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.network(tokens)
 
 
 class Retriever(Encoder):
     def contexts(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
-        return self.encode([retriever_ids(self.vocabulary, words) for words in texts], bulk)
+        return self.encode([(*retriever_ids(self.vocabulary, words),) for words in texts], bulk)
 
 
 class Ranker(Encoder):
+    """A key is a text's role, then its tokens."""
+
     cpu_batch = 24  # more would not stay in the cache
 
-    def contexts(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
-        return self.encode([ranker_ids(self.vocabulary, words) for words in texts], bulk, CONTEXT)
+    def contexts(
+        self, texts: Sequence[Words], bulk: bool = False, ahead: Sequence[Words] = ()
+    ) -> np.ndarray:
+        """Replies given `ahead` are encoded in the same pass, and remembered."""
+        return self.encode(self.keys(CONTEXT, texts) + self.keys(REPLY, ahead), bulk)[: len(texts)]
 
     def replies(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
-        return self.encode([ranker_ids(self.vocabulary, words) for words in texts], bulk, REPLY)
+        return self.encode(self.keys(REPLY, texts), bulk)
+
+    def keys(self, role: int, texts: Sequence[Words]) -> list[Key]:
+        return [(role, *ranker_ids(self.vocabulary, words)) for words in texts]
+
+    def vectors(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.network(tokens[:, 1:], tokens[:, 0])
 
 
 class Generator(Trained):

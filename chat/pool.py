@@ -28,7 +28,8 @@ class Pool:
         texts = [turn.words for turn in turns]
         if self.generated and ordinary.count:
             Generation(per_input=self.generated)(view, turns)
-        vectors = parts.ranker.contexts(texts)
+        written = [candidate.words for turn in turns for candidate in turn.candidates]
+        vectors = parts.ranker.contexts(texts, ahead=written)
         siamese, contexts = parts.retriever.contexts(texts), parts.dense("contexts")
         found = {
             "siamese": parts.dense("siamese").search(siamese, self.siamese, ordinary.contexts),

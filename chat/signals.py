@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
+from operator import mul
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
-from ..text.terms import character_grams, content_words
-from ..text.tfidf import cosine
+from ..text.terms import content_words
 from .turn import Candidate, Turn, View
 
 SIGNALS = ("fit", "overlap", "agreement", "length", "question", "closeness")
@@ -22,60 +24,77 @@ def signals(
     view: View, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
 ) -> list[np.ndarray]:
     """For each turn, [replies, signals]."""
-    vectors = reply_vectors(view, [reply for row in replies for reply in row])
-    sections = np.split(vectors, np.cumsum([len(row) for row in replies])[:-1])
-    return [turn_signals(view, *each) for each in zip(turns, replies, sections, strict=True)]
+    # One pass of the ranker for all the replies that are not stored. It remembers them.
+    view.parts.ranker.replies([c.words for row in replies for c in row if c.row is None])
+    return [turn_signals(view, *each) for each in zip(turns, replies, strict=True)]
 
 
-def reply_vectors(view: View, replies: Sequence[Candidate]) -> np.ndarray:
+def turn_signals(view: View, turn: Turn, replies: Sequence[Candidate]) -> np.ndarray:
+    retrieved = [candidate for candidate in turn.candidates if candidate.source == "retrieved"]
+    fit, retrieved_fit = np.split(fits(view, turn, [*replies, *retrieved]), [len(replies)])
+    texts = ["".join(reply.words) for reply in replies]
+    table = np.column_stack(
+        [
+            fit,
+            view.parts.tfidf("characters").gram_cosines("".join(turn.words), texts),
+            agreements(retrieved, replies),
+            [grams(tuple(reply.words)).length for reply in replies],
+            [bool(QUESTION.search(reply.text)) for reply in replies],
+            closenesses(turn, replies),
+        ]
+    )
+    # These three part replies that fit. Without fading, agreement would lift any bland reply.
+    usual = median(retrieved_fit.tolist() or [0])
+    table[:, 2:5] *= np.exp(FADE * np.minimum(0, table[:, :1] - usual))
+    return table
+
+
+def fits(view: View, turn: Turn, replies: Sequence[Candidate]) -> np.ndarray:
     """Stored replies were encoded when they were indexed."""
-    parts, index = view.parts, view.parts.dense("replies")
+    parts = view.parts
     rows = np.array([-1 if reply.row is None else reply.row for reply in replies], dtype=int)
-    vectors = index.vectors(parts.corpus.reply_ids[rows])
+    vectors = parts.dense("replies").vectors(parts.corpus.reply_ids[rows])
     if new := [reply.words for reply in replies if reply.row is None]:
         vectors[rows < 0] = parts.ranker.replies(new)
-    return vectors
+    return np.einsum("nd,d->n", vectors, turn.vector)
 
 
-def turn_signals(
-    view: View, turn: Turn, replies: Sequence[Candidate], vectors: np.ndarray
-) -> np.ndarray:
-    tfidf = view.parts.tfidf("characters")
-    query = tfidf.vector(character_grams(turn.words))
-    # The stored candidates are a sample of what people say to such a query.
-    voters = {c.text: grams(tuple(c.words)) for c in turn.candidates if c.source == "retrieved"}
-    votes = Counter(gram for held in voters.values() for gram in held)
+def agreements(retrieved: Sequence[Candidate], replies: Sequence[Candidate]) -> list[float]:
+    """The retrieved candidates are a sample of what people say to such a query."""
+    voters = {candidate.text: grams(tuple(candidate.words)).votes for candidate in retrieved}
+    votes = Counter(chain.from_iterable(voters.values()))
+
+    def agreement(reply: Candidate) -> float:
+        held = grams(tuple(reply.words))
+        total = sum(map(mul, map(votes.get, held.votes, repeat(0)), held.worths))
+        own = sum(held.worths) if reply.text in voters else 0  # no reply votes for itself
+        return (total - own) / max(1, len(voters))
+
+    return [*map(agreement, replies)]
+
+
+def closenesses(turn: Turn, replies: Sequence[Candidate]) -> list[float]:
     closeness: dict[str, float] = {}
     for found in turn.candidates:
         if found.row is not None:
             closeness[found.text] = max(closeness.get(found.text, 0), found.closeness)
     # A reply that answers no stored context neither gains nor loses by it.
-    neutral = float(np.median(list(closeness.values()) or [0]))
-    rows = []
-    for reply, fit in zip(replies, (vectors @ turn.vector).tolist(), strict=True):
-        own = reply.text in voters  # no reply votes for itself
-        held = grams(tuple(reply.words))
-        agreement = sum(worth * (votes[gram] - own) for gram, worth in held.items())
-        overlap = cosine(query, tfidf.vector(character_grams(reply.words)))
-        question, close = bool(QUESTION.search(reply.text)), closeness.get(reply.text, neutral)
-        length = len(content_words(reply.words))
-        rows.append((fit, overlap, agreement / max(1, len(voters)), length, question, close))
-    table = np.array(rows).reshape(-1, len(SIGNALS))
-    # These three part replies that fit. Without fading, agreement would lift any bland reply.
-    table[:, 2:5] *= np.exp(FADE * np.minimum(0, table[:, :1] - usual_fit(view, turn)))
-    return table
+    neutral = median(closeness.values() or [0])
+    return [closeness.get(reply.text, neutral) for reply in replies]
 
 
-def usual_fit(view: View, turn: Turn) -> float:
-    retrieved = [candidate for candidate in turn.candidates if candidate.source == "retrieved"]
-    return float(np.median(reply_vectors(view, retrieved) @ turn.vector)) if retrieved else 0.0
+class Grams(NamedTuple):
+    length: int  # in words
+    votes: tuple[str | tuple[str, str], ...]  # its distinct words and pairs of words
+    worths: tuple[int, ...]
 
 
 @lru_cache(2**15)
-def grams(words: tuple[str, ...]) -> dict[str | tuple[str, str], int]:
-    """A reply's words and pairs of words, each with its worth."""
+def grams(words: tuple[str, ...]) -> Grams:
     content = content_words(words)
-    return {**dict.fromkeys(content, 1), **dict.fromkeys(pairwise(content), PAIR_WORTH)}
+    singles, pairs = {*content}, {*pairwise(content)}
+    worths = (1,) * len(singles) + (PAIR_WORTH,) * len(pairs)
+    return Grams(len(content), (*singles, *pairs), worths)
 
 
 def merit(table: np.ndarray, weights: np.ndarray) -> np.ndarray:

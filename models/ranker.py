@@ -13,6 +13,7 @@ from .network import Network, contrastive_loss
 from .sequences import PAD
 
 TEMPERATURE = 0.05
+ONE_ROW = 128  # tokens; this few lie in a single row, with no padding at all
 CONTEXT, REPLY = range(2)
 
 
@@ -44,15 +45,18 @@ class Ranker(Network):
         )
         self.project = nn.Linear(width, dimensions)
 
-    def forward(self, tokens: Tensor, role: int) -> Tensor:
-        """[texts, length] to unit vectors [texts, dimensions]."""
+    def forward(self, tokens: Tensor, role: int | Tensor) -> Tensor:
+        """[texts, length] to unit vectors [texts, dimensions]. Each text may have its own role."""
         lengths = (tokens != PAD).sum(1)
         # Rows of one length give few shapes, and the CPU compiles a kernel for each.
         row = self.positions.num_embeddings if self.training else tokens.shape[1]
+        if (total := int(lengths.sum())) <= ONE_ROW:
+            row = total
         slots = pack(lengths.tolist(), row)
         text, place = (torch.from_numpy(part).to(tokens.device) for part in slots)
         ids = F.pad(tokens, (0, 0, 0, 1))[text, place]  # [rows, row length]
-        x = self.norm(self.embedding(ids) + self.positions(place) + self.roles.weight[role])
+        roles = F.pad(torch.as_tensor(role, device=ids.device).expand(len(tokens)), (0, 1))[text]
+        x = self.norm(self.embedding(ids) + self.positions(place) + self.roles(roles))
         x = self.dropout(x)
         mask = (text[:, :, None] == text[:, None, :])[:, None]  # a token sees its own text only
         for layer in self.layers:

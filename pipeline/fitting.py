@@ -9,10 +9,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from ..chat.bot import Bot
+from ..chat.bot import BATCH, Bot
 from ..chat.default import objection
 from ..chat.signals import SIGNALS, merit, signals
 from ..chat.systems import SYSTEMS, System
+from ..chat.threads import in_threads
 from ..chat.turn import Candidate
 from .evaluation.metrics import Statistics, statistics
 from .evaluation.recall import line_ups, recalled
@@ -50,15 +51,17 @@ class Trial:
         given = [
             Candidate(text, "given", words=bot.parts.segmenter.cut(text)) for text in references
         ]
-        tens: list[np.ndarray] = []
-        pools: list[tuple[list[Candidate], np.ndarray]] = []
-        for turns in bot.gather(system, queries):
-            lined = [[given[at] for at in ten] for ten in rows[len(tens) :][: len(turns)]]
+
+        def measure(batch: slice) -> list[tuple[np.ndarray, list[Candidate], np.ndarray]]:
+            turns = bot.gather(system, queries[batch])
+            lined = [[given[at] for at in ten] for ten in rows[batch]]
             allowed = [[c for c in t.candidates if not objection(t, c, set())] for t in turns]
-            tens += signals(bot.view, turns, lined)
-            pools += zip(allowed, signals(bot.view, turns, allowed), strict=True)
-            progress(len(tens) / len(queries), f"{len(tens):,} of {len(queries):,} queries")
-        return cls(queries, references, np.array(tens), pools)
+            tens, tables = (signals(bot.view, turns, each) for each in (lined, allowed))
+            return [*zip(tens, allowed, tables, strict=True)]
+
+        progress(0, f"answering {len(queries):,} queries")
+        tens, pools, tables = zip(*in_threads(measure, len(queries), BATCH), strict=True)
+        return cls(queries, references, np.array(tens), [*zip(pools, tables, strict=True)])
 
     def scored(self, weights: np.ndarray) -> Statistics:
         replies = [

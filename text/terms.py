@@ -22,7 +22,7 @@ def characters(text: str) -> str:
 
 def content_words(words: Sequence[str]) -> list[str]:
     """The words that are more than punctuation."""
-    return [word for word in words if characters(word)]
+    return [word for word in words if word.isalnum() or characters(word)]
 
 
 def terms(words: Sequence[str], stop_words: frozenset[str]) -> list[str]:

@@ -101,6 +101,17 @@ class TfIdf:
         starts, sizes = runs(distinct.keys)
         return distinct, counts * np.repeat(self.idf(self.places(distinct.keys[starts])), sizes)
 
+    def gram_cosines(self, query: str, texts: Sequence[str]) -> np.ndarray:
+        """The cosine between the query's `character_grams` and each text's."""
+        found, weights = self.weights(Occurrences.of_grams([query, *texts]))
+        starts, sizes = runs(found.keys)
+        # The query is text 0, so it is the first under each term that it has.
+        asked = np.repeat(weights[starts] * (found.texts[starts] == 0), sizes)
+        dots, squares = (
+            np.bincount(found.texts, weights * other, len(texts) + 1) for other in (asked, weights)
+        )
+        return dots[1:] / np.sqrt(squares[0] * squares[1:]).clip(min=1e-12)
+
 
 def cosine(one: Vector, other: Vector) -> float:
     # Rounded, so that equal similarities tie whatever the order of their terms.

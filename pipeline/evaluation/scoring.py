@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.parquet as pq
 
-from ...chat.bot import BATCH, Bot
+from ...chat.bot import Bot
 from ...chat.query import MAX_QUERY
 from ...chat.systems import System
 from ...chat.turn import Reply
 from ..run import Progress
 from .metrics import Statistics, statistics
 from .recall import line_ups, recalled
+
+CHUNK = 512  # queries between reports of progress
 
 
 class HeldOut(NamedTuple):
@@ -48,12 +50,12 @@ def score_system(
     rows = line_ups(references)
     replies: list[Reply] = []
     scores = []
-    for start in range(0, len(queries), BATCH):
+    for start in range(0, len(queries), CHUNK):
         progress(start / len(queries), f"{start:,} of {len(queries):,} queries")
-        batch = queries[start : start + BATCH]
+        batch = queries[start : start + CHUNK]
         replies += bot.reply_many(batch, system=system)
         if rows is not None:
-            given = [[references[row] for row in ten] for ten in rows[start : start + BATCH]]
+            given = [[references[row] for row in ten] for ten in rows[start : start + CHUNK]]
             scores += [[c.score for c in ten] for ten in bot.rate(batch, given, system)]
     check_hidden(replies, hidden)
     hits = None if rows is None else recalled(np.array(scores))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from huiying.models.layers import Dropout
-from huiying.models.ranker import CONTEXT, Ranker, pack
+from huiying.models.ranker import CONTEXT, REPLY, Ranker, pack
 from huiying.models.seq2seq import Seq2Seq
 from huiying.models.sequences import END, PAD, START, Pairs, Sequences
 from huiying.models.siamese import Siamese, drop_words
@@ -86,10 +86,13 @@ def test_padding_adds_nothing_to_a_generators_loss(kind):
     torch.testing.assert_close(network.loss(BATCH, REPLIES), apart)
 
 
-def test_packed_texts_do_not_see_each_other():
+@pytest.mark.parametrize("copies", [1, 20], ids=["one row", "many rows"])
+def test_packed_texts_do_not_see_each_other(copies):
     ranker = Ranker(20, 8, 2, 16, 4, 32, 8, dropout=0)
-    apart = torch.cat([ranker(alone(row), CONTEXT) for row in BATCH])
-    torch.testing.assert_close(ranker(BATCH, CONTEXT), apart)
+    roles = [CONTEXT, REPLY, REPLY, CONTEXT]
+    apart = torch.cat([*map(ranker, map(alone, BATCH), roles)])
+    together = ranker(BATCH.repeat(copies, 1), torch.tensor(roles * copies))
+    torch.testing.assert_close(together, apart.repeat(copies, 1))
 
 
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=30))

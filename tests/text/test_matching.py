@@ -1,12 +1,14 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from huiying.models import sequences
 from huiying.text.encoding import text_lines
-from huiying.text.terms import hit_stop_words, is_echo, terms
+from huiying.text.terms import character_grams, hit_stop_words, is_echo, terms
+from huiying.text.tfidf import TfIdf, cosine, term_keys
 from huiying.text.vocabulary import SPECIALS, UNKNOWN, Vocabulary
 
 WORDS = st.lists(st.text("天地人 a<>s", min_size=1, max_size=3), min_size=1, max_size=8)
@@ -46,3 +48,12 @@ def test_the_networks_number_special_tokens_as_the_vocabulary_does():
 def test_lines_however_they_were_saved(encoding, newline):
     lines = ["今天几点下班", "周末去哪里玩"]
     assert text_lines(newline.join(lines).encode(encoding)) == lines
+
+
+@given(st.lists(st.text("好吃的a B，", min_size=1), min_size=1, max_size=6))
+def test_cosines_of_many_texts_are_those_of_single_vectors(texts):
+    keys = np.sort(term_keys(["好", "吃", "好吃"]))
+    tfidf = TfIdf(9, keys, np.array([5, 1, 3]))
+    query, *others = (tfidf.vector(character_grams([text])) for text in texts)
+    expected = [cosine(query, other) for other in others]
+    assert tfidf.gram_cosines(texts[0], texts[1:]).tolist() == pytest.approx(expected, abs=1e-8)
