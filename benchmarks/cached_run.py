@@ -27,11 +27,11 @@ def nothing():
     pass
 
 @flow
-def empty(tasks):
-    for _ in range(tasks):
+def empty():
+    for _ in range(int(sys.argv[1])):
         nothing()
 
-empty(int(sys.argv[1]))
+empty()
 """
 SETTLE_SECONDS = 6  # the server records a run's events after its process has ended
 

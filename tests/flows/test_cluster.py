@@ -15,7 +15,7 @@ from toy import TINY, build, toy_pairs, write_tsv
 
 from huiying.flows import cluster
 from huiying.flows.server import free_port
-from huiying.pipeline import remote
+from huiying.pipeline import index, remote
 from huiying.pipeline.driver import Driver
 from huiying.pipeline.request import Request
 from huiying.storage.cache import Recipe
@@ -81,12 +81,12 @@ def request(address, *corpus):
     return Request("workspace", tuple(map(str, corpus)), overrides=overrides, until="segment")
 
 
-def on_cluster(address, corpus, change=lambda pool: pool):
+def on_cluster(asked, change=lambda pool: pool):
     def execute(stage, run, inputs):
         run = cluster.with_cluster(run)
         return stage(replace(run, pool=change(run.pool)), **inputs)
 
-    return Driver(request(address, *corpus), execute).go()
+    return Driver(asked, execute).go()
 
 
 def contents(results):
@@ -102,10 +102,22 @@ def test_two_workers_build_what_this_machine_builds(dask, corpus, monkeypatch):
     dask.have_workers(2)
     with monkeypatch.context() as patch:
         patch.setattr("joblib.Parallel", lambda *_, **__: pytest.fail("a shard was built here"))
-        results = on_cluster(dask.address, corpus)
+        results = on_cluster(request(dask.address, *corpus))
     assert contents(results) == contents(build("local", *corpus, until="segment"))
     again = build("workspace", *corpus, until="segment")
     assert [again[stage].state for stage in STAGES] == ["cached"] * 3
+
+
+def test_workers_encode_as_this_machine_does(dask, copied, monkeypatch):
+    dask.have_workers(2)
+    monkeypatch.setattr(index, "SHARD_TEXTS", 1000)
+    again = {"until": "index", "force": ("index",)}
+    here = build(copied.root, **again)["index"].outputs
+    monkeypatch.setattr("joblib.Parallel", lambda *_, **__: pytest.fail("a shard was built here"))
+    asked = replace(request(dask.address), **again)
+    results = on_cluster(asked)
+    assert [output.digests for output in results["index"].outputs] == [o.digests for o in here]
+    assert sum("vectors.npy" in output.digests for output in here) > 3
 
 
 def test_a_worker_that_is_killed_half_way_leaves_no_trace(dask, corpus, tmp_path):
@@ -127,7 +139,7 @@ def test_a_worker_that_is_killed_half_way_leaves_no_trace(dask, corpus, tmp_path
 
         return changed
 
-    results = on_cluster(dask.address, corpus, with_a_death)
+    results = on_cluster(request(dask.address, *corpus), with_a_death)
     assert sum(worker.poll() == -signal.SIGKILL for worker in dask.processes) == 1
     assert contents(results) == contents(build("local", *corpus, until="segment"))
     assert len(list(results["clean"].path.iterdir())) == len(corpus)
@@ -140,7 +152,7 @@ def test_a_mistake_in_a_file_reads_as_it_does_here(dask, corpus):
     with pytest.raises(UserError) as here:
         build("local", *corpus, until="segment")
     with pytest.raises(UserError) as there:
-        on_cluster(dask.address, corpus)
+        on_cluster(request(dask.address, *corpus))
     assert str(there.value) == str(here.value)
 
 
@@ -168,7 +180,7 @@ def test_a_worker_with_another_version_is_refused(dask, corpus, monkeypatch, nam
     dask.have_workers(1)
     monkeypatch.setitem(remote.versions(), name, "0.1")
     with pytest.raises(UserError, match=f"has {name} .*, not 0.1. Install the same"):
-        on_cluster(dask.address, corpus)
+        on_cluster(request(dask.address, *corpus))
 
 
 def test_the_loss_of_every_worker_and_then_of_the_scheduler_ends_the_run(dask, monkeypatch):
