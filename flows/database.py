@@ -26,6 +26,16 @@ ERASE = (
     *(f"DELETE FROM {table}" for table in QUOTING_TABLES),
     *(f"UPDATE {table} SET message = NULL, data = NULL" for table in STATE_TABLES),
 )
+# PostgreSQL's planner keeps samples of each column. Short of a superuser, only a change of type
+# drops them, and a change to the same type does.
+DROP_SAMPLES = """
+DO $$ DECLARE c record; BEGIN
+  FOR c IN SELECT attrelid::regclass AS owner, attname, format_type(atttypid, atttypmod) AS kind
+    FROM pg_attribute WHERE attrelid = ANY('{{{tables}}}'::regclass[])
+    AND atttypid = ANY('{{text, varchar, json, jsonb}}'::regtype[])
+  LOOP EXECUTE format('ALTER TABLE %s ALTER %I TYPE %s', c.owner, c.attname, c.kind); END LOOP;
+END $$
+"""
 
 
 def sqlite_file(workspace: Workspace) -> Path:
@@ -97,7 +107,8 @@ def erase(workspace: Workspace) -> None:
         erase_sqlite(sqlite_file(workspace))
     for url in read_json_or(used_file(workspace), {}).values():
         tables = ", ".join(QUOTING_TABLES + STATE_TABLES)
-        execute(url, [*ERASE, f"VACUUM FULL {tables}"])
+        samples = DROP_SAMPLES.format(tables=tables)
+        execute(url, [*ERASE, samples, f"VACUUM FULL {tables}, pg_statistic"])
 
 
 def erase_sqlite(path: Path) -> None:
