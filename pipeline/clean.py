@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -20,6 +19,9 @@ from ..text.normalize import RULES, normalize, rewrite, simplify
 from ..text.safety import is_abusive, is_advert
 from .keys import with_keys
 from .run import Result, Role, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 KEPT, DROPPED, COUNTS = "pairs.parquet", "dropped.parquet", "counts.json"
 NORMALIZE_MODULES = ("text/normalize.py", "text/personal.py")
@@ -132,7 +134,7 @@ def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
     write_json(folder / COUNTS, count(rows))
 
 
-def count(rows: pd.DataFrame) -> dict[str, Any]:
+def count(rows: "pd.DataFrame") -> dict[str, Any]:
     """Pairs and examples per reason and per rewriting rule, and what the user's tables lost."""
     counts: dict[str, Any] = {
         column: {
@@ -147,7 +149,7 @@ def count(rows: pd.DataFrame) -> dict[str, Any]:
     return counts | {"tables": {"dropped": int(dropped.sum()), "cut": int(cut.sum())}}
 
 
-def examples(rows: pd.DataFrame) -> list[str]:
+def examples(rows: "pd.DataFrame") -> list[str]:
     # These reach the UI, so they hide personal data even where that rule is switched off.
     off = RULES.keys() - {"personal_data", "mentions", "invisible", "html"}
     return [

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from joblib import cpu_count
 from safetensors.numpy import load_file, save_file
 
 from ..settings.networks import Word2VecSettings
@@ -61,6 +60,7 @@ def write_vectors(
 ) -> None:
     from gensim.models import Word2Vec
     from gensim.models.callbacks import CallbackAny2Vec
+    from joblib import cpu_count
 
     class Report(CallbackAny2Vec):
         done = 0

@@ -7,8 +7,6 @@ from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 
-import jieba
-
 from .encoding import text_lines
 from .normalize import simplify
 
@@ -22,6 +20,8 @@ ENTRY = re.compile(r"(.+?)(?:[\s,;]+(\d{1,12}))?(?:[\s,;]+[a-z]+)?[,;]*")
 @cache
 def main_dictionary() -> tuple[dict[str, str], int]:
     """The lines of jieba's dictionary by first character, and the sum of their frequencies."""
+    import jieba
+
     text = Path(jieba.__file__).with_name(jieba.DEFAULT_DICT_NAME).read_text(encoding="utf-8")
     lines: dict[str, str] = defaultdict(str)
     for group in SAME_INITIAL.finditer(text.rstrip() + "\n"):
@@ -43,6 +43,9 @@ class Segmenter:
     """
 
     def __init__(self, dictionary: Path | None = None) -> None:
+        import jieba  # only here, since a cached run cuts nothing
+
+        self._blocks = jieba.re_han_default
         self._lines, total = main_dictionary()
         self._loaded: set[str] = set()
         self._lock = threading.Lock()
@@ -64,7 +67,7 @@ class Segmenter:
         """The words, which joined give the text back."""
         # jieba cuts each block between punctuation on its own, and blocks recur often.
         words: list[str] = []
-        for block in filter(None, jieba.re_han_default.split(text)):
+        for block in filter(None, self._blocks.split(text)):
             words += self._remembered(block) if len(block) <= MEMO_CHARS else self._words(block)
         return words
 

@@ -1,7 +1,10 @@
 """What a run computes again, and what it does when something is wrong."""
 
 import errno
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from operating import PAIRS, flip_a_byte, gated, ran, refresh, rerun, served, set_corpus
@@ -121,3 +124,12 @@ def test_a_schedule_with_no_data_builds_no_sample_and_says_why(workspace, is_ref
     driver = Driver(Request(str(workspace.root), refresh=is_refresh, starter="schedule"))
     assert list(driver.go()) == ["crawl"]
     assert "no crawl targets" in status(workspace)["run"]["summary"]
+
+
+def test_a_cached_run_loads_none_of_the_slow_libraries(copied):
+    script = f"import sys, toy; toy.build({str(copied.root)!r}); print(*sys.modules)"
+    paths = os.pathsep.join(sys.path)
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": paths}, text=True
+    )
+    assert not {"faiss", "gensim", "jieba", "joblib", "pandas", "torch"} & set(loaded.split())
