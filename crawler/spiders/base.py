@@ -23,6 +23,7 @@ from ..shards import SHARD_PAIRS, Row
 Page = TypeVar("Page", parse.Listing, parse.SearchPage)
 
 MAY_CHANGE = {"no_comments", "no_usable_comment", "comments_cut_short", "text_cut_off"}
+ASKED_AGAIN = {"bad_request", "comments_missing"}
 ERROR_SKIPS = 20
 
 
@@ -119,6 +120,9 @@ class WeiboSpider(SequentialSpider):
                 self.frontier.drop(post_id)  # another range may want it
                 return
             rows, reason = await self.pairs_of(post)
+            # Its comments may all be deleted, but a throttled list is just as empty.
+            if reason == "no_comments" and post.comments and not failed_before:
+                raise CrawlError(Reaction.SKIP, "comments_missing")
         except CrawlError as error:
             self.give_up(post_id, error, failed_before)
             return
@@ -155,7 +159,7 @@ class WeiboSpider(SequentialSpider):
         elif reason in MAY_CHANGE and (latest or 0) > time.time() - self.recent:
             state = "waiting"
         else:
-            state = "failed" if reason == "bad_request" else "skipped"
+            state = "failed" if reason in ASKED_AGAIN else "skipped"
         rows = rows or []
         self.frontier.settle(post_id, state, reason, earliest, self.options.comment_pages, rows)
         self.target.pairs += len(rows)

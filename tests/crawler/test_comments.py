@@ -99,3 +99,17 @@ def test_no_name_place_or_user_id_is_stored(site, workspace):
     everything = str(rows(workspace)).encode() + (workspace.crawl / "frontier.sqlite").read_bytes()
     for private in ("小明", "昵称", "某省", "avatar", "2000000077", f"user {AUTHOR}"):
         assert private.encode() not in everything
+
+
+def test_empty_comment_lists_stop_the_crawl_and_lose_no_post(site, workspace):
+    site.fail("buildComments", Answer(body={"ok": 1, "data": []}))
+    assert "comments_missing" in quick_crawl(site, workspace, "crawl.users=1000000001")["failure"]
+    site.faults.clear()
+    assert not quick_crawl(site, workspace, "crawl.users=1000000001")["failure"]
+    assert len(rows(workspace)) == len(site.threads)
+
+
+def test_a_post_whose_comments_are_all_deleted_is_asked_only_twice(site, workspace):
+    site.threads[0].fields["comments_count"] = 1
+    skipped = [crawl_one(site, workspace, [GONE])[1] for _ in range(3)]
+    assert skipped == [{"comments_missing": 1}, {"no_comments": 1}, {}]

@@ -61,7 +61,7 @@ SKIPS = {
     "comments_hidden": Answer(
         body={"ok": 1, "data": [], "max_id": 7, "trendsText": "已过滤部分评论"}
     ),
-    "no_comments": Answer(body={"ok": 1, "data": [], "max_id": 0}),
+    "comments_missing": Answer(body={"ok": 1, "data": [], "max_id": 0}),
 }
 
 
