@@ -55,7 +55,7 @@ class Builder:
     def build(self, jobs: Sequence[Job], on_device: bool = False) -> list[Output]:
         run, missing = self.run, not all(self.run.found(recipe) for recipe, _ in jobs)
         if missing and run.pool is all_cores and (self.small or (on_device and has_gpu())):
-            built = []
+            built: list[Output] = []
             for one in jobs:
                 run.progress(len(built) / len(jobs), f"{len(built)} of {len(jobs)} shards")
                 built.append(run.cached(*one))

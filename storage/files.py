@@ -20,7 +20,7 @@ FULL_BELOW = 2**16  # bytes free
 def file_digest(path: Path) -> str:
     """Finds damage and change, not forgery, in a fifth of the time that SHA-256 takes."""
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxh3_128).hexdigest()
 
 
 def value_digest(value: Any) -> str:
