@@ -46,7 +46,11 @@ class Products:
     def __call__(self, queries: np.ndarray) -> np.ndarray:
         """[queries, rows]"""
         multiply = torch._int_mm if MULTIPLIES_BYTES else torch.mm
-        return multiply(torch.from_numpy(queries).to(self.codes.dtype), self.codes.T).numpy()
+        # Torch's own aligned blocks are not reused once freed, and pile up to gigabytes.
+        out = np.empty((len(queries), len(self.codes)), "i4" if MULTIPLIES_BYTES else "f4")
+        rows = torch.from_numpy(queries).to(self.codes.dtype)
+        multiply(rows, self.codes.T, out=torch.from_numpy(out))
+        return out
 
 
 class Scan:

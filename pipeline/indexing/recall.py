@@ -8,7 +8,7 @@ import numpy as np
 from ...chat.search import Hits
 
 K = 5
-TARGET = 0.98  # leaves a margin over 0.95 for queries unlike these
+TARGET = 0.985  # leaves a margin over 0.95 for queries unlike these
 STEP = 2**0.5
 TIE = 1e-6
 
