@@ -7,7 +7,6 @@ from .layers import Attention
 from .network import Generator, Network
 
 MIN_WIDTH = 256  # in a narrower network, rounding the inputs costs more than it saves
-MIDDLE = torch.tensor(128.5)  # the byte for zero, and a half so that truncating rounds
 
 
 class Int8Linear(nn.Module):
@@ -21,14 +20,18 @@ class Int8Linear(nn.Module):
         self.scales = scales / 127
         self.zeros = torch.zeros(len(scales), dtype=torch.int64)
         self.bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
+        # The byte for zero, and a half so that truncating rounds. A scalar would not vectorise.
+        self.middle = torch.full(weight.shape[1:], 128.5)
         self.multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def forward(self, x: Tensor) -> Tensor:
         peaks = x.abs().amax(-1, keepdim=True)
-        rounded = torch.addcdiv(MIDDLE, x, peaks, value=127).to(torch.uint8)
+        rounded = torch.addcdiv(self.middle, x, peaks, value=127).to(torch.uint8)
         weight = self.packed, self.scales, self.zeros
         y = self.multiply(rounded, 1.0, 128, *weight, None, 1.0, 0, torch.float32, "none", [], "")
         return torch.addcmul(self.bias, y, peaks, out=y)
+
+    __call__ = forward  # looking for hooks costs a tenth as much as a small product
 
 
 def suits_int8(network: Network) -> bool:

@@ -56,11 +56,11 @@ def attend(
 ) -> Tensor:
     """All are [batch, heads, length, head width]. The mask is true where a query may look."""
     scale = scale or queries.shape[-1] ** -0.5
-    # The CPU's fused kernel is several times slower in two cases: one query, and bf16.
+    # The CPU's fused kernel is several times slower for one query, and in all but fp32.
     if queries.is_cpu and mask is None and queries.shape[2] == 1:
         weights = (torch.linalg.vecdot(queries, keys) * scale).softmax(-1)
         return (weights[..., None] * values).sum(2, keepdim=True)
-    if queries.is_cpu and mask is not None and queries.dtype == torch.bfloat16:
+    if queries.is_cpu and mask is not None and queries.dtype != torch.float32:
         barred = torch.where(mask, 0, -torch.inf).to(queries.dtype)
         return barred.add(queries @ keys.contiguous().mT, alpha=scale).softmax(-1) @ values
     return F.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
@@ -77,14 +77,17 @@ class Attention(nn.Module):
         self.output = nn.Linear(width, width)
 
     def memory(self, x: Tensor, masked: bool = True) -> Tensor:
-        """[batch, length, width] to keys and values: [batch, length, 2, heads, head width]."""
-        memory = self.key_value(x).unflatten(-1, (2, self.heads, -1))
-        return memory.to(self.precision) if masked and self.precision else memory
+        """[batch, length, width] to keys and values: [batch, 2, heads, length, head width]."""
+        memory = self.key_value(x).view(*x.shape[:2], 2, self.heads, -1).permute(0, 2, 3, 1, 4)
+        if masked and self.precision:
+            return memory.to(self.precision, memory_format=torch.contiguous_format)
+        return memory
 
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor | None) -> Tensor:
         # The beams of one input share its memory: they attend as so many more positions.
-        queries = self.query(x).view(len(memory), -1, *memory.shape[-2:]).transpose(1, 2)
-        keys, values = (side.transpose(1, 2) for side in memory.unbind(2))
+        inputs, _, heads, _, size = memory.shape
+        queries = self.query(x).view(inputs, -1, heads, size).transpose(1, 2)
+        keys, values = memory.unbind(1)
         mixed = attend(queries.to(keys.dtype), keys, values, mask).to(queries.dtype)
         return self.output(mixed.transpose(1, 2).reshape(x.shape))
 

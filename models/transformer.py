@@ -29,7 +29,7 @@ class DecoderLayer(EncoderLayer):
         earlier = x.new_ones(length, length, dtype=torch.bool).tril() if length > 1 else None
         memory = self.attention.memory(x, masked=length > 1)
         if past is not None:
-            memory = torch.cat([past, memory], dim=1)
+            memory = torch.cat([past, memory], dim=3)
         x = self.attention_norm.add(x, self.attention(x, memory, earlier))
         x = self.cross_norm.add(x, self.cross(x, source, mask))
         return self.feed_forward(x), memory
@@ -70,7 +70,7 @@ class Transformer(Generator):
     def decode(self, tokens: Tensor, state: DecoderState) -> Tensor:
         mask, *sources = state.per_input
         pasts, state.per_beam = state.per_beam, []
-        x = self.embed(tokens, pasts[0].shape[1] if pasts else 0)
+        x = self.embed(tokens, pasts[0].shape[3] if pasts else 0)
         for at, layer in enumerate(self.layers()):
             x, memory = layer.decode(x, pasts[at] if pasts else None, sources[at], mask)
             state.per_beam.append(memory)
