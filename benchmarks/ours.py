@@ -13,6 +13,7 @@ from huiying.chat.tokens import context_ids
 def make_cold(bot: Bot) -> None:
     """Drop every generated reply that is remembered or was computed ahead."""
     bot.parts.generator().remembered.clear()
+    bot.parts.written = None
 
 
 def generator_inputs(bot: Bot, reply: Any) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Trained networks, behind methods that take words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -14,7 +14,7 @@ from ..models.beam import beam_search
 from ..models.device import mixed_precision
 from ..models.int8 import suits_int8, to_int8
 from ..models.ranker import CONTEXT, REPLY
-from ..models.sequences import Sequences
+from ..models.sequences import PAD, Sequences
 from ..models.store import load_network
 from ..text.vocabulary import Vocabulary
 from .tokens import MAX_REPLY, Words, context_ids, ranker_ids, reply_ids, retriever_ids
@@ -106,10 +106,20 @@ class Generator(Trained):
 
     def generate(self, texts: Sequence[Words], width: int) -> list[list[str]]:
         """The beam's replies to each text, best first."""
+        return [[*map(self.text, beam)] for beam in self.beams(texts, width)]
 
-        def search(contexts: torch.Tensor) -> list[list[str]]:
+    def best_ids(self, texts: Sequence[Words], width: int) -> np.ndarray:
+        """The best reply to each text: [texts, MAX_REPLY], padded."""
+        best = (beam[0] if beam else [] for beam in self.beams(texts, width))
+        return np.array([ids + [PAD] * (MAX_REPLY - len(ids)) for ids in best], np.int32)
+
+    def text(self, ids: Iterable[int]) -> str:
+        return self.vocabulary.decode(at for at in ids if at != PAD).strip()
+
+    def beams(self, texts: Sequence[Words], width: int) -> list[list[list[int]]]:
+        def search(contexts: torch.Tensor) -> list[list[list[int]]]:
             beams = beam_search(self.network, contexts, width, MAX_REPLY)
-            return [[self.vocabulary.decode(h.tokens).strip() for h in beam] for beam in beams]
+            return [[found.tokens for found in beam] for beam in beams]
 
         keys = [(width, *context_ids(self.vocabulary, words)) for words in texts]
         return self.remembering(keys, lambda new: self.in_batches(search, [k[1:] for k in new]))

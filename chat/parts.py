@@ -6,6 +6,8 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..settings.bot import ChatSettings
 from ..storage.arrays import read_matrix
 from ..storage.cache import File, checked_paths
@@ -76,6 +78,12 @@ class Parts:
 
     def generator(self, name: str = "generator") -> Generator:
         return self.load(name, Generator)
+
+    @cached_property
+    def written(self) -> np.ndarray | None:
+        """The generator's best reply to each context, if the release was built to serve `paper`."""
+        name = f"index/written-{self.settings.beam_width}.npy"
+        return read_matrix(*self.paths(name)) if name in self.files else None
 
     def effort(self, index: str) -> dict[str, int]:
         """How hard an approximate index searches. Empty for an exact one."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from ..storage.forgotten import BLANK
 from ..text.safety import holds_any, unsafe_reason
@@ -54,6 +55,16 @@ class TfIdfRetrieval:
         )
 
 
+class Input(NamedTuple):
+    """What the generator answers: a turn's query, or a context retrieved for it."""
+
+    turn: Turn
+    text: str
+    words: Sequence[str]
+    similarity: float | None = None
+    ahead: str = ""  # its reply, if that was written when the release was built
+
+
 @dataclass(frozen=True)
 class Generation:
     """A reply to the query, and one to each context retrieved so far."""
@@ -64,20 +75,30 @@ class Generation:
 
     def __call__(self, view: View, turns: Sequence[Turn]) -> None:
         parts = view.parts
-        inputs: list[tuple[Turn, str, Sequence[str], float | None]] = []
-        for turn in turns:
-            inputs.append((turn, turn.query, turn.words, None))
-            for found in turn.candidates if self.from_contexts else ():
-                words = parts.corpus.value("context_words", found.row or 0)
-                inputs.append((turn, found.context, words, found.context_similarity))
-        texts = [words for _, _, words, _ in inputs]
-        beams = parts.generator(self.network).generate(texts, parts.settings.beam_width)
-        for (turn, context, _, similarity), beam in zip(inputs, beams, strict=True):
-            for text in islice(filter(partial(may_say, view), beam), self.per_input):
+        inputs = [Input(turn, turn.query, turn.words) for turn in turns]
+        for turn in turns if self.from_contexts else ():
+            rows = [found.row or 0 for found in turn.candidates]
+            (contexts,) = parts.corpus.values(rows, "context_words") if rows else [[]]
+            for found, row, words in zip(turn.candidates, rows, contexts, strict=True):
+                ahead = self.written_ahead(view, row)
+                inputs.append(Input(turn, found.context, words, found.context_similarity, ahead))
+        texts = [each.words for each in inputs if not each.ahead]
+        beams = iter(parts.generator(self.network).generate(texts, parts.settings.beam_width))
+        for turn, context, _, similarity, ahead in inputs:
+            allowed = [ahead] if ahead else filter(partial(may_say, view), next(beams))
+            for text in islice(allowed, self.per_input):
                 words = parts.segmenter.cut(text)
                 turn.candidates.append(
                     Candidate(text, "generated", context, similarity, words=words)
                 )
+
+    def written_ahead(self, view: View, row: int) -> str:
+        """Only the best of a beam is stored, so one that may not be said is searched for anew."""
+        parts = view.parts
+        if self.network != "generator" or self.per_input > 1 or parts.written is None:
+            return ""
+        text = parts.generator().text(parts.written[parts.corpus.context_ids[row]].tolist())
+        return text if may_say(view, text) else ""
 
 
 def may_say(view: View, text: str) -> bool:

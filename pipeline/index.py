@@ -4,6 +4,7 @@ It is many cached jobs, so that a change to one network spares the other's vecto
 loses one shard of the encoding.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,12 +16,13 @@ from ..chat.search import EXACT_ITEMS
 from ..storage.cache import File, Output, Recipe, Work
 from .indexing.postings import UNITS, write_lexical
 from .indexing.texts import write_questions, write_rows, write_shards, write_side
-from .indexing.vectors import VECTORS, Questions, write_dense, write_encoded
+from .indexing.vectors import VECTORS, Questions, write_dense, write_encoded, write_generated
 from .run import Result, Run
 from .shards import all_cores
 
 SHARD_TEXTS = 20_000
 NETWORK_FILES = ("network.json", "vocabulary.json", "model.safetensors")
+WRITTEN = re.compile(r"index/written-(\d+)\.npy")
 SIDES = ("context", "response")
 DENSE = {"contexts": "context", "replies": "response", "siamese": "context"}  # and their sides
 
@@ -64,9 +66,11 @@ class Builder:
         self.outputs += built
         return built
 
-    def encoded(self, name: str, network: Output, shards: Sequence[File]) -> list[File]:
+    def encoded(
+        self, how: str | int, network: Output, shards: Sequence[File], write: Any = write_encoded
+    ) -> list[File]:
         files = [network.file(file) for file in NETWORK_FILES]
-        jobs = [job(ENCODING, write_encoded, name, files, shard) for shard in shards]
+        jobs = [job(ENCODING, write, how, files, shard) for shard in shards]
         return [output.file(VECTORS) for output in self.build(jobs, on_device=True)]
 
 
@@ -81,6 +85,7 @@ def index(
     run: Run,
     split: Result,
     retriever: Result,
+    generator: Result,
     ranker: Result,
     known: Mapping[str, File] | None = None,
 ) -> Result:
@@ -100,15 +105,30 @@ def index(
     jobs = [job(SEARCHING, write_lexical, unit, rows, contexts, replies, lexical) for unit in UNITS]
     for name, side in DENSE.items():
         network, plan = (retriever if name == "siamese" else ranker).output, plan_of[side]
-        shards = [plan.file(file) for file in sorted(plan.digests) if file.endswith(".parquet")]
         tuning = None
         if is_large(plan):  # replies too are searched with the vector of a context
             asker = "contexts" if name == "replies" else name
             tuning = Questions(questions, *builder.encoded(asker, network, [questions]))
-        vectors = known.get(f"index/{name}.npy"), builder.encoded(name, network, shards)
+        vectors = known.get(f"index/{name}.npy"), builder.encoded(name, network, shards_of(plan))
         jobs.append(job(SEARCHING, write_dense, name, plan.file("places.npy"), *vectors, tuning))
     table = [*map(described, builder.build(jobs))]
+    for width in widths_ahead(run, known):
+        name, plan = f"written-{width}", plan_of["context"]
+        shards = builder.encoded(width, generator.output, shards_of(plan), write_generated)
+        arguments = plan.file("places.npy"), known.get(f"index/{name}.npy"), shards, None
+        builder.build([job(SEARCHING, write_dense, name, *arguments)])
     return Result.of(*builder.outputs, summary=summary(table), tables={"indexes": table})
+
+
+def widths_ahead(run: Run, known: Mapping[str, File]) -> list[int]:
+    """Five of the six inputs of `paper` are stored contexts, whose replies can be written now."""
+    if known:
+        return [int(found[1]) for name in known if (found := WRITTEN.fullmatch(name))]
+    return [run.settings.chat.beam_width] if run.settings.chat.system == "paper" else []
+
+
+def shards_of(plan: Output) -> list[File]:
+    return [plan.file(file) for file in sorted(plan.digests) if file.endswith(".parquet")]
 
 
 def is_large(plan: Output) -> bool:

@@ -71,8 +71,8 @@ def index(run: RequestedRun, split: Result) -> Result:
 
 def index_with(run: Run, split: Result, live: Release) -> Result:
     """Index a split with a release's networks, and with its vectors where it has them."""
-    retriever, ranker = (network(live, name) for name in ("retriever", "ranker"))
-    return indexing.index(run, split, retriever, ranker, known=live.files)
+    networks = {name: network(live, name) for name in ("retriever", "generator", "ranker")}
+    return indexing.index(run, split, **networks, known=live.files)
 
 
 def network(live: Release, name: str) -> Result:

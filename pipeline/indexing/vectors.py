@@ -35,6 +35,14 @@ def write_encoded(name: str, network: Sequence[File], shard: File, folder: Path)
     np.save(folder / VECTORS, quantised(encode(texts, bulk=True)))
 
 
+def write_generated(width: int, network: Sequence[File], shard: File, folder: Path) -> None:
+    from ...chat.networks import Generator
+
+    (path,) = {file.checked().parent for file in network}
+    texts = words_of(pq.read_table(shard.checked())["texts"])
+    np.save(folder / VECTORS, Generator(path).best_ids(texts, width))
+
+
 def write_dense(
     name: str,
     places: File,
@@ -51,7 +59,7 @@ def write_dense(
         for codes in merged(order, known, shards):
             if not stream.tell():
                 shape = (len(order), codes.shape[1])
-                header = {"descr": "|i1", "fortran_order": False, "shape": shape}
+                header = {"descr": codes.dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(stream, header)
             stream.write(codes.data)
     about = approximate(path, questions) if questions else {}
