@@ -18,7 +18,7 @@ FULL_BELOW = 2**16  # bytes free
 
 
 def file_digest(path: Path) -> str:
-    """Finds damage and change, not forgery, in a fifth of the time that SHA-256 takes."""
+    """Finds damage and change, not forgery, several times as fast as SHA-256."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, xxh3_128).hexdigest()
 
