@@ -37,7 +37,7 @@ def main() -> None:
     job = Job()
     network = Network(job).to(DEVICE)
     optimizer = torch.optim.Adam(network.parameters(), job.budget.learning_rate)
-    for batch in DataLoader(job.train, job.budget.batch_size, shuffle=True, collate_fn=padded):
+    for batch in DataLoader(job.train, job.budget.batch_size, collate_fn=padded):
         contexts, responses = (side.to(DEVICE) for side in batch)
         logits = network(contexts, responses).flatten(0, 1)
         F.cross_entropy(logits, responses.flatten(), ignore_index=PAD).backward()

@@ -68,7 +68,7 @@ def main() -> None:
         job.folder / "output",
         max_steps=job.steps,
         per_device_train_batch_size=job.budget.batch_size,
-        # The pairs come grouped by both lengths, which pads less than "group_by_length" does.
+        # The pairs come as "group_by_length" batched them in the whole corpus.
         train_sampling_strategy="sequential",
         learning_rate=job.budget.learning_rate,
         lr_scheduler_type="constant",

@@ -45,7 +45,7 @@ def query_files(
 
 
 def ours(workspace: Path, system: str, queries: Path, *flags: str) -> dict[str, Any]:
-    command = sys.executable, HERE / "ours.py", workspace, system, queries, *flags
+    command = sys.executable, HERE / "ours_reply.py", workspace, system, queries, *flags
     return reported(*command, environment=CPU_ONLY)
 
 
