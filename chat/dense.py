@@ -13,7 +13,7 @@ import torch
 from .search import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
 
 if TYPE_CHECKING:
-    from .clusters import Clusters
+    from .shortlists import Shortlister
 
 AT_ONCE = 32  # queries whose products stay in the processor's cache
 # Without these instructions torch multiplies bytes in a plain loop, and floats are quicker.
@@ -56,9 +56,8 @@ class Products:
 class Scan:
     """Shortlists that are sure to hold the k nearest of these items."""
 
-    def __init__(self, codes: np.ndarray, items: np.ndarray, mask: np.ndarray | bool = True):
-        self.products, self.items = Products(codes), items
-        self.scales = np.where(mask, 1 / lengths(codes), np.float32("nan"))
+    def __init__(self, codes: np.ndarray, items: np.ndarray) -> None:
+        self.products, self.items, self.scales = Products(codes), items, 1 / lengths(codes)
 
     def shortlists(self, queries: np.ndarray, k: int) -> Iterator[np.ndarray]:
         codes = quantised(queries)
@@ -71,32 +70,29 @@ class Scan:
 
 
 class DenseIndex:
-    """Exact, or approximate if it is given clusters."""
-
-    def __init__(self, codes: np.ndarray, clusters: "Clusters | None" = None) -> None:
-        self.codes, self.clusters = codes, clusters
+    def __init__(self, codes: np.ndarray, shortlister: "Shortlister") -> None:
+        self.codes, self.shortlister = codes, shortlister
 
     def search(self, queries: np.ndarray, k: int, allowed: Selection) -> list[Hits]:
         if not k or not allowed.count:
             return [[] for _ in queries]
-        if self.clusters and not is_narrow(allowed):
-            shortlists = self.clusters.shortlists(queries, k, allowed)
-        else:
+        if is_narrow(allowed):
             shortlists = allowed.once(self.scan).shortlists(queries, k)
-        return [self.best(*each, k) for each in zip(queries, shortlists, strict=True)]
+        else:
+            shortlists = self.shortlister.shortlists(queries, k, allowed)
+        return [best(self.codes, *each, k) for each in zip(queries, shortlists, strict=True)]
 
     def scan(self, allowed: Selection) -> Scan:
-        if is_narrow(allowed):
-            return Scan(self.codes[allowed.items], allowed.items)
-        return Scan(self.codes, np.arange(len(self.codes)), allowed.mask)
-
-    def best(self, query: np.ndarray, items: np.ndarray, k: int) -> Hits:
-        rows = self.codes.take(items, axis=0).astype(np.float32)
-        # Unlike BLAS, einsum rounds every row alike, so equal vectors tie.
-        return nearest(items, np.einsum("nd,d->n", rows, query) / lengths(rows), k)
+        return Scan(self.codes[allowed.items], allowed.items)
 
     def vectors(self, items: Sequence[int] | np.ndarray) -> np.ndarray:
         return unit(self.codes.take(np.asarray(items, dtype=np.int64), axis=0))
+
+
+def best(codes: np.ndarray, query: np.ndarray, items: np.ndarray, k: int) -> Hits:
+    rows = codes.take(items, axis=0).astype(np.float32)
+    # Unlike BLAS, einsum rounds every row alike, so equal vectors tie.
+    return nearest(items, np.einsum("nd,d->n", rows, query) / lengths(rows), k)
 
 
 def is_narrow(allowed: Selection) -> bool:

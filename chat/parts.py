@@ -19,6 +19,7 @@ from .corpus import Corpus
 from .dense import DenseIndex
 from .lexical import LexicalIndex
 from .networks import Generator, Ranker, Retriever
+from .shortlists import Shortlister
 
 T = TypeVar("T")
 
@@ -91,12 +92,8 @@ class Parts:
 
     def dense(self, name: str) -> DenseIndex:
         def read() -> DenseIndex:
-            if not (effort := self.effort(name)):
-                return DenseIndex(read_matrix(*self.paths(f"index/{name}.npy")))
-            from .clusters import Clusters  # only a large corpus pays for loading FAISS
-
             codes, lists = self.paths(f"index/{name}.npy", f"index/{name}.faiss")
-            return DenseIndex(read_matrix(codes), Clusters.read(lists, **effort))
+            return DenseIndex(read_matrix(codes), Shortlister.read(lists, **self.effort(name)))
 
         return self.once(f"index/{name}", read)
 

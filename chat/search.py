@@ -37,10 +37,9 @@ class Selection:
 
 
 def kth_at_least(scores: np.ndarray, k: int) -> float:
-    """A little under the kth best score, much sooner than selecting it. NaN is passed over."""
+    """A little under the kth best score, much sooner than selecting it."""
     groups = min(len(scores), max(GROUPS, 4 * k))
-    best = np.fmax.reduce(scores[: len(scores) // groups * groups].reshape(-1, groups))
-    best = best[~np.isnan(best)]
+    best = scores[: len(scores) // groups * groups].reshape(-1, groups).max(axis=0)
     return float(np.partition(best, -k)[-k]) if len(best) >= k else -np.inf
 
 

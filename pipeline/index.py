@@ -16,7 +16,14 @@ from ..chat.search import EXACT_ITEMS
 from ..storage.cache import File, Output, Recipe, Work
 from .indexing.postings import UNITS, write_lexical
 from .indexing.texts import write_questions, write_rows, write_shards, write_side
-from .indexing.vectors import VECTORS, Questions, write_dense, write_encoded, write_generated
+from .indexing.vectors import (
+    VECTORS,
+    Questions,
+    write_dense,
+    write_encoded,
+    write_generated,
+    write_joined,
+)
 from .run import Result, Run
 from .shards import all_cores
 
@@ -31,7 +38,7 @@ STORING += ["text/normalize.py", "text/safety.py"]
 ENCODING = ["pipeline/indexing/vectors.py", "chat/corpus.py", "chat/dense.py", "chat/networks.py"]
 ENCODING += ["chat/tokens.py", "text/terms.py", "text/vocabulary.py", "models"]
 SEARCHING = ["pipeline/indexing", "pipeline/words.py", "text/terms.py", "text/tfidf.py"]
-SEARCHING += [f"chat/{name}.py" for name in ("corpus", "search", "dense", "clusters", "lexical")]
+SEARCHING += [f"chat/{name}.py" for name in ("corpus", "search", "dense", "shortlists", "lexical")]
 
 Job = tuple[Recipe, Work]
 
@@ -115,8 +122,8 @@ def index(
     for width in widths_ahead(run, known):
         name, plan = f"written-{width}", plan_of["context"]
         shards = builder.encoded(width, generator.output, shards_of(plan), write_generated)
-        arguments = plan.file("places.npy"), known.get(f"index/{name}.npy"), shards, None
-        builder.build([job(SEARCHING, write_dense, name, *arguments)])
+        arguments = plan.file("places.npy"), known.get(f"index/{name}.npy"), shards
+        builder.build([job(SEARCHING, write_joined, name, *arguments)])
     return Result.of(*builder.outputs, summary=summary(table), tables={"indexes": table})
 
 

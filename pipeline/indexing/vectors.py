@@ -52,6 +52,21 @@ def write_dense(
     folder: Path,
 ) -> None:
     """With `questions` to tune it on, the index is approximate."""
+    from ...chat.shortlists import write_flat
+
+    write_joined(name, places, known, shards, folder)
+    path = folder / f"index/{name}.npy"
+    codes, about = read_matrix(path), {}
+    if questions:
+        about = approximate(path, questions)
+    else:
+        write_flat(path.with_suffix(".faiss"), codes)
+    write_json(path.with_suffix(".json"), {"items": len(codes), **about})
+
+
+def write_joined(
+    name: str, places: File, known: File | None, shards: Sequence[File], folder: Path
+) -> None:
     path = folder / f"index/{name}.npy"
     path.parent.mkdir()
     order = np.load(places.checked())
@@ -62,8 +77,6 @@ def write_dense(
                 header = {"descr": codes.dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(stream, header)
             stream.write(codes.data)
-    about = approximate(path, questions) if questions else {}
-    write_json(path.with_suffix(".json"), {"items": len(order), **about})
 
 
 def merged(places: np.ndarray, known: File | None, shards: Sequence[File]) -> Iterator[np.ndarray]:
@@ -81,13 +94,13 @@ def merged(places: np.ndarray, known: File | None, shards: Sequence[File]) -> It
 
 
 def approximate(path: Path, questions: Questions) -> dict[str, Any]:
-    from ...chat.clusters import Clusters, write_clusters
     from ...chat.dense import DenseIndex, unit
+    from ...chat.shortlists import Shortlister, write_clusters
 
     codes, queries = read_matrix(path), unit(np.load(questions.vectors.checked()))
     own = pq.read_table(questions.texts.checked())["own"].to_numpy()
     write_clusters(path.with_suffix(".faiss"), codes)
-    clusters = Clusters.read(path.with_suffix(".faiss"), **LEAST)
+    clusters = Shortlister.read(path.with_suffix(".faiss"), **LEAST)
     everything = Selection(np.ones(len(codes), dtype=bool))
 
     def search(effort: Effort, asked: np.ndarray) -> list[Hits]:
@@ -100,7 +113,7 @@ def approximate(path: Path, questions: Questions) -> dict[str, Any]:
 
 
 def exact_hits(codes: np.ndarray, queries: np.ndarray) -> list[Hits]:
-    from ...chat.dense import DenseIndex, Scan
+    from ...chat.dense import Scan, best
 
     scans = (
         Scan(part := codes[start : start + EXACT_ITEMS], np.arange(start, start + len(part)))
@@ -108,6 +121,6 @@ def exact_hits(codes: np.ndarray, queries: np.ndarray) -> list[Hits]:
     )
     shortlists = zip(*(list(scan.shortlists(queries, K + 1)) for scan in scans), strict=True)
     return [
-        DenseIndex(codes).best(query, np.concatenate(parts), K + 1)
+        best(codes, query, np.concatenate(parts), K + 1)
         for query, parts in zip(queries, shortlists, strict=True)
     ]

@@ -1,13 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from huiying.chat import dense
-from huiying.chat.clusters import Clusters, write_clusters
 from huiying.chat.dense import DenseIndex, quantised
 from huiying.chat.search import Selection
+from huiying.chat.shortlists import Shortlister, write_clusters, write_flat
 from huiying.storage import arrays
 
 ITEMS = 5003
@@ -34,6 +35,11 @@ def lists(data, tmp_path_factory):
     return path
 
 
+def flat(codes):
+    write_flat(path := Path("平.faiss"), codes)
+    return DenseIndex(codes, Shortlister.read(path))
+
+
 def some(share):
     return Selection(np.random.default_rng(1).random(ITEMS) < share)
 
@@ -53,19 +59,19 @@ def assert_brute_force(found, codes, queries, k, allowed):
 def test_exact_search_is_brute_force_in_any_batch(data, monkeypatch, in_bytes, share, k):
     monkeypatch.setattr(dense, "MULTIPLIES_BYTES", in_bytes)
     (codes, queries), allowed = data, some(share)
-    found = (index := DenseIndex(codes)).search(queries, k, allowed)
+    found = (index := flat(codes)).search(queries, k, allowed)
     assert_brute_force(found, codes, queries, k, allowed)
     assert found == [index.search(query[None], k, allowed)[0] for query in queries]
 
 
 def test_bytes_keep_a_vectors_direction(data):
-    kept = DenseIndex(quantised(data[1])).vectors(range(70))
+    kept = flat(quantised(data[1])).vectors(range(70))
     assert (kept * data[1]).sum(axis=1).min() > 0.9999
 
 
 def test_equal_vectors_come_in_stored_order_and_none_is_made_up():
     vectors = np.eye(3, dtype="f4")[[2, 0, 2, 2, 1]]
-    index, allowed = DenseIndex(quantised(vectors)), Selection(np.array([1, 1, 0, 1, 0], bool))
+    index, allowed = flat(quantised(vectors)), Selection(np.array([1, 1, 0, 1, 0], bool))
     assert index.search(vectors[:1], 5, allowed) == [[(0, 1.0), (3, 1.0), (1, 0.0)]]
     assert index.search(vectors[:1], 5, Selection(np.zeros(5, bool))) == [[]]
 
@@ -74,18 +80,18 @@ def test_equal_vectors_come_in_stored_order_and_none_is_made_up():
 @pytest.mark.parametrize("share", [1, 0.6])
 def test_clusters_with_full_effort_are_brute_force(data, lists, monkeypatch, mapped, share):
     monkeypatch.setattr(arrays, "MAPPED", mapped)
-    index, allowed = DenseIndex(data[0], Clusters.read(lists, ITEMS, ITEMS)), some(share)
+    index, allowed = DenseIndex(data[0], Shortlister.read(lists, ITEMS, ITEMS)), some(share)
     assert_brute_force(index.search(data[1], 5, allowed), *data, 5, allowed)
 
 
 def test_a_few_allowed_items_are_searched_exactly_whatever_the_effort(data, lists):
-    index, allowed = DenseIndex(data[0], Clusters.read(lists, 1, 1)), some(0.01)
+    index, allowed = DenseIndex(data[0], Shortlister.read(lists, 1, 1)), some(0.01)
     assert_brute_force(index.search(data[1], 5, allowed), *data, 5, allowed)
 
 
 def test_clusters_find_k_allowed_items_when_all_the_near_ones_are_hidden(data, lists):
     codes, queries = data
-    index = DenseIndex(codes, Clusters.read(lists, 1, 1))
+    index = DenseIndex(codes, Shortlister.read(lists, 1, 1))
     allowed = Selection(directions(codes.astype(float)) @ queries[0] < 0.1)
     with ThreadPoolExecutor(4) as pool:
         alone = list(pool.map(lambda query: index.search(query[None], 5, allowed)[0], queries))
@@ -97,7 +103,7 @@ def test_faiss_leaves_torch_its_threads(data, lists):
     before = torch.get_num_threads()
     torch.set_num_threads(3)
     try:
-        DenseIndex(data[0], Clusters.read(lists, 1, 1)).search(data[1], 5, some(1))
+        DenseIndex(data[0], Shortlister.read(lists, 1, 1)).search(data[1], 5, some(1))
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(before)

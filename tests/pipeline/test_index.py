@@ -6,7 +6,6 @@ from operating import PAIRS, flip_a_byte, gated, refresh, rerun, set_corpus
 from toy import toy_pairs, write_tsv
 
 from huiying.chat import Bot
-from huiying.chat.dense import DenseIndex
 from huiying.pipeline import index as stage
 from huiying.pipeline.indexing import postings, recall, vectors
 from huiying.pipeline.run import Run
@@ -65,9 +64,9 @@ def test_a_large_corpus_gets_approximate_indexes_and_loses_them_when_it_shrinks(
     index = bot.parts.dense("contexts")
     fifth = np.sort(queries @ index.vectors(range(len(index.codes))).T)[:, -5:-4]
     found = np.array(index.search(queries, 5, bot.view.visible.contexts))[..., 1]
-    assert index.clusters and np.mean(found >= fifth - 1e-5) >= 0.95
+    assert index.shortlister.probes and np.mean(found >= fifth - 1e-5) >= 0.95
     (texts,) = bot.parts.corpus.values(range(len(bot.parts.corpus)), "context_words")
-    stored = DenseIndex(index.codes).vectors(bot.parts.corpus.context_ids)
+    stored = index.vectors(bot.parts.corpus.context_ids)
     assert np.allclose(stored, bot.parts.ranker.contexts(texts), atol=0.05)
     hidden = bot.parts.corpus.rows_with("part", ["valid", "test"])
     replies = bot.for_evaluation().reply_many(unseen[:20])

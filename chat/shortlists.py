@@ -1,4 +1,4 @@
-"""Approximate search for large corpora: FAISS's inverted lists of one-bit (RaBitQ) codes.
+"""FAISS shortlists: from every item of a small corpus, or the nearest clusters of a large one.
 
 FAISS and torch each bring an OpenMP runtime. On macOS the second aborts the process unless it is
 allowed, and their worker threads crash it even then. So torch is loaded first, and FAISS always
@@ -44,31 +44,38 @@ def one_thread() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Clusters:
+class Shortlister:
     index: Any
     buffer: pa.Buffer  # the file, whose lists FAISS reads in place
-    probes: int  # clusters that a query looks into
+    probes: int  # clusters that a query looks into, if there are any
     shortlist: int
 
     @classmethod
-    def read(cls, path: Path, probes: int, shortlist: int) -> "Clusters":
+    def read(cls, path: Path, probes: int = 0, shortlist: int = 64) -> "Shortlister":
         buffer = file_buffer(path)
         reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(np.frombuffer(buffer, "u1")), buffer.size)
         with one_thread():
             return cls(faiss.read_index(reader), buffer, probes, shortlist)
 
     def shortlists(self, queries: np.ndarray, k: int, allowed: Selection) -> Iterator[np.ndarray]:
-        size, every = max(self.shortlist, SHORTLIST_PER_HIT * k), self.index.nlist
+        size = max(self.shortlist, SHORTLIST_PER_HIT * k)
         selector = allowed.once(bitmap) if allowed.share < 1 else None
         # One at a time, since FAISS rounds a batch's distances to the clusters in another way.
         for query in queries:
-            for probes in (min(every, round(self.probes / allowed.share)), every):
-                parameters = faiss.SearchParametersIVF(nprobe=probes, sel=selector)
+            for parameters in self.attempts(selector, allowed.share):
                 with one_thread():
                     (items,) = self.index.search(query[None], size, params=parameters)[1]
                 if len(items := items[items >= 0]) >= k:
                     break
             yield items
+
+    def attempts(self, selector: Any, share: float) -> Iterator[Any]:
+        """Where the nearest clusters hold too few allowed items, all of them are searched."""
+        if not self.probes:
+            yield faiss.SearchParameters(sel=selector)
+            return
+        for probes in (min(self.index.nlist, round(self.probes / share)), self.index.nlist):
+            yield faiss.SearchParametersIVF(nprobe=probes, sel=selector)
 
 
 def bitmap(allowed: Selection) -> Any:
@@ -76,7 +83,17 @@ def bitmap(allowed: Selection) -> Any:
 
 
 @one_thread()
+def write_flat(path: Path, codes: np.ndarray) -> None:
+    vectors = unit(codes)
+    index = faiss.index_factory(codes.shape[1], "SQ8", faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors)
+    index.add(vectors)
+    save(path, index)
+
+
+@one_thread()
 def write_clusters(path: Path, codes: np.ndarray) -> None:
+    """Inverted lists of one-bit (RaBitQ) codes."""
     items, dimensions = codes.shape
     count = round(CLUSTERS_PER_ROOT * math.sqrt(items))
     drawn = np.random.default_rng(0).permutation(items)[: count * SAMPLE_PER_CLUSTER]
@@ -91,5 +108,9 @@ def write_clusters(path: Path, codes: np.ndarray) -> None:
         chunk = codes[start : start + CHUNK]
         vectors, homes = unit(chunk), centres(chunk).argmax(axis=1)
         index.add_core(len(chunk), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
+    save(path, index)
+
+
+def save(path: Path, index: Any) -> None:
     with path.open("wb") as stream:
         faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))
