@@ -12,15 +12,13 @@ QUESTION_WORDS = re.compile(
 )
 # Beside ordinary chat, a query with other terms than the question must mean this nearly the same.
 SAME_MEANING = 0.88
-# With only curated answers to give, this share of `chat.curated_closeness` is enough.
-ALONE = 2 / 3
 
 
 def covers(view: View, turn: Turn, candidate: Candidate) -> bool:
     if candidate.is_asked:
         return True
     parts, bar = view.parts, view.parts.settings.curated_closeness
-    if candidate.closeness < ALONE * bar or asks_otherwise(turn.query, candidate.context):
+    if candidate.closeness < bar or asks_otherwise(turn.query, candidate.context):
         return False
     if not view.visible.ordinary.count:
         return True
@@ -30,7 +28,7 @@ def covers(view: View, turn: Turn, candidate: Candidate) -> bool:
         set(terms(words, hit_stop_words()))
         for words in (turn.words, parts.corpus.value("context_words", row))
     )
-    return candidate.closeness >= bar and (asked == stored or meaning >= SAME_MEANING)
+    return asked == stored or meaning >= SAME_MEANING
 
 
 def asks_otherwise(query: str, question: str) -> bool:
