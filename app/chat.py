@@ -5,17 +5,20 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from io import TextIOWrapper
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..chat.query import MAX_HISTORY
 from ..storage.errors import UserError
+from ..storage.workspace import Workspace
 from .options import ReleaseOption, SystemOption, WorkspaceOption
 from .reply import load_bot
 
 if TYPE_CHECKING:
-    from ..chat import Reply
+    from ..chat import Bot, Reply
+    from ..storage.forgotten import Forgotten
 
 HELP = "/candidates shows or hides the candidates, /reset forgets the conversation, /quit leaves."
 SHOWN = 12  # candidates, best first
@@ -31,10 +34,8 @@ def chat(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Talk to the bot in the terminal."""
-    bot = load_bot(workspace, release)
-    # Loads what the system needs, so that the release's folder may be removed meanwhile.
-    system = bot.reply("你好", ["在吗", "在"], system).system
-    print(f"Release {bot.release}, system {system}.\n{HELP}", file=sys.stderr)
+    obeyed, bot = forgotten(workspace), warmed_bot(workspace, release, system)
+    print(HELP, file=sys.stderr)
     history: deque[str] = deque(maxlen=MAX_HISTORY)
     for line in filter(None, map(str.strip, typed_lines())):
         # A Chinese input method types 、 or ／ for the slash key.
@@ -48,6 +49,10 @@ def chat(
             case command if re.fullmatch("/[a-z]+", command):
                 print(HELP, file=sys.stderr)
             case _:
+                if (latest := forgotten(workspace)) != obeyed:  # the bot may hold that text
+                    if latest and latest.pending:
+                        raise UserError("`huiying forget` has not finished. Chat again after it.")
+                    obeyed, bot = latest, warmed_bot(workspace, None, system)
                 try:
                     answer = bot.reply(line, list(history), system)
                 except UserError as error:
@@ -57,6 +62,20 @@ def chat(
                 print(CONTROLS.sub("", answer.text), flush=True)
                 if candidates:
                     show_candidates(answer)
+
+
+def forgotten(workspace: Path | None) -> "Forgotten | None":
+    from ..storage.forgotten import Forgotten
+
+    return Forgotten.read(Workspace.at(workspace)) or None
+
+
+def warmed_bot(workspace: Path | None, release: str | None, system: str | None) -> "Bot":
+    """With all that the system needs loaded, so that the release's folder may be removed."""
+    bot = load_bot(workspace, release)
+    system = bot.reply("你好", ["在吗", "在"], system).system
+    print(f"Release {bot.release}, system {system}.", file=sys.stderr)
+    return bot
 
 
 def typed_lines() -> Iterator[str]:

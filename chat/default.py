@@ -16,6 +16,8 @@ from .turn import Candidate, Choice, Turn, View
 
 # A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
 LOOP = re.compile(r"(?!(.)\1\1)(?:(.{3,40})\2|(..)\3\3)|(.)\4{9}")
+SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which thresholds are stored
+UNFITTED_THRESHOLD = 0.2
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class BestFit:
             return Choice(fallback, "No candidate may be said.", 0.0)
         calibration = view.parts.calibration
         sure = confidence(calibration, allowed[0])
-        bar = calibration["threshold"] if view.parts.settings.fallback_share else 0
+        bar = threshold(calibration, view.parts.settings.fallback_share)
         if sure < bar:
             why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
             return Choice(fallback, why, sure)
@@ -98,6 +100,13 @@ def confidence(calibration: dict, candidate: Candidate) -> float:
     slope, intercept = calibration["curve"]
     table, weights = (in_order(named) for named in (candidate.signals, calibration["weights"]))
     return float(1 + np.tanh((slope * merit(table, weights) + intercept) / 2)) / 2
+
+
+def threshold(calibration: dict, share: float) -> float:
+    """The confidence that this share of the validation queries fell below."""
+    if not share or calibration["thresholds"] is None:
+        return UNFITTED_THRESHOLD if share else 0
+    return float(np.interp(share, SHARES, calibration["thresholds"]))
 
 
 def in_order(named: dict[str, float]) -> np.ndarray:

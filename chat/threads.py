@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 from typing import TypeVar
 
 import torch
@@ -10,12 +11,15 @@ MAX_WORKERS = 4  # more would only wait for the interpreter
 
 T = TypeVar("T")
 
+sharing = Lock()  # held while the cores are shared out, which one caller at a time may do
+
 
 def in_threads(work: Callable[[slice], Sequence[T]], count: int, size: int) -> list[T]:
     """The results for `count` items, from slices of `size` items. The workers share the cores."""
     slices = [slice(start, start + size) for start in range(0, count, size)]
     cores = torch.get_num_threads()
-    if (workers := min(cores, len(slices), MAX_WORKERS)) < 2:
+    workers = min(cores, len(slices), MAX_WORKERS)
+    if workers < 2 or not sharing.acquire(blocking=False):
         return [result for each in slices for result in work(each)]
     try:
         with ThreadPoolExecutor(
@@ -24,3 +28,4 @@ def in_threads(work: Callable[[slice], Sequence[T]], count: int, size: int) -> l
             return [result for results in pool.map(work, slices) for result in results]
     finally:
         torch.set_num_threads(cores)  # threads that start later take the last number set
+        sharing.release()

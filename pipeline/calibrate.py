@@ -22,7 +22,7 @@ UNFITTED: dict[str, Any] = {
         "closeness": 20,
     },
     "curve": None,
-    "threshold": 0.2,
+    "thresholds": None,
     "pairs": 0,
 }
 
@@ -60,5 +60,5 @@ def write_calibration(
 
         bot = Bot(Parts(files, about)).for_evaluation()
         trial = Trial.of(bot, files["valid.parquet"].checked(), progress)
-        fitted = trial and fit(trial, bot.parts.settings.fallback_share)
+        fitted = trial and fit(trial)
     write_json(folder / "calibration.json", fitted or UNFITTED)

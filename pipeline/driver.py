@@ -111,6 +111,10 @@ class Driver:
                 raise
             crawl_error = error
         self.idle = None if self.run.by_hand else self.nothing_to_do()
+        if not self.idle and self.request.refresh and refresh.mixes_sample(workspace, sources):
+            if self.run.by_hand:
+                raise UserError(refresh.SAMPLE_IS_LIVE)
+            self.idle = refresh.SAMPLE_IS_LIVE
         if not self.idle:
             if self.request.refresh:
                 self.run = self.request.with_base(self.run, open_release(workspace).verified())

@@ -10,10 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from ..chat.bot import BATCH, Bot
-from ..chat.default import objection
+from ..chat.default import SHARES, objection
 from ..chat.signals import SIGNALS, merit, signals
 from ..chat.systems import SYSTEMS, System
-from ..chat.threads import in_threads
 from ..chat.turn import Candidate
 from .evaluation.metrics import Statistics, statistics
 from .evaluation.recall import line_ups, recalled
@@ -51,17 +50,17 @@ class Trial:
         given = [
             Candidate(text, "given", words=bot.parts.segmenter.cut(text)) for text in references
         ]
-
-        def measure(batch: slice) -> list[tuple[np.ndarray, list[Candidate], np.ndarray]]:
-            turns = bot.gather(system, queries[batch])
-            lined = [[given[at] for at in ten] for ten in rows[batch]]
+        tens: list[np.ndarray] = []
+        pools: list[tuple[list[Candidate], np.ndarray]] = []
+        # On one thread: the weights name the release, so even their last digit must repeat.
+        for start in range(0, len(queries), BATCH):
+            turns = bot.gather(system, queries[start : start + BATCH])
+            lined = [[given[at] for at in ten] for ten in rows[start : start + BATCH]]
             allowed = [[c for c in t.candidates if not objection(t, c, set())] for t in turns]
-            tens, tables = (signals(bot.view, turns, each) for each in (lined, allowed))
-            return [*zip(tens, allowed, tables, strict=True)]
-
-        progress(0, f"answering {len(queries):,} queries")
-        tens, pools, tables = zip(*in_threads(measure, len(queries), BATCH), strict=True)
-        return cls(queries, references, np.array(tens), [*zip(pools, tables, strict=True)])
+            tens += signals(bot.view, turns, lined)
+            pools += zip(allowed, signals(bot.view, turns, allowed), strict=True)
+            progress(len(tens) / len(queries), f"{len(tens):,} of {len(queries):,} queries")
+        return cls(queries, references, np.array(tens), pools)
 
     def scored(self, weights: np.ndarray) -> Statistics:
         replies = [
@@ -71,18 +70,17 @@ class Trial:
         return statistics(self.queries, replies, self.references, hits)
 
 
-def fit(trial: Trial, fallback_share: float) -> dict[str, Any] | None:
+def fit(trial: Trial) -> dict[str, Any] | None:
     if not any(pool for pool, _ in trial.pools):
         return None
     weights, figures = fit_weights(trial)
     winners = np.array([table[(table @ weights).argmax()] for pool, table in trial.pools if pool])
     best, scores = merit(winners, weights), merit(trial.line_ups, weights)
     slope, intercept = fit_curve(scores, np.arange(scores.shape[1]) == 0)
-    bar = expit(slope * np.quantile(best, fallback_share) + intercept) if fallback_share else 0
     return {
         "weights": dict(zip(SIGNALS, weights.tolist(), strict=True)),
         "curve": [slope, intercept],
-        "threshold": float(bar),
+        "thresholds": expit(slope * np.quantile(best, SHARES) + intercept).tolist(),
         "pairs": len(trial.queries),
         "validation": figures,
     }

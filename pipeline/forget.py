@@ -26,6 +26,7 @@ from ..storage.releases import Pointer, Release, live_id, open_release, origin_p
 from ..storage.workspace import Workspace
 from ..text.vocabulary import SPECIALS, Vocabulary
 from .crawl import export
+from .index import WRITTEN
 from .refresh import index_with, lasting_files, write_pairs
 from .release import assemble, corpus_files
 from .run import Progress, Result, Run
@@ -168,7 +169,11 @@ def without(run: Run, live: Release, forgotten: Forgotten) -> str | None:
     forced = replace(run, force=frozenset(["split"]))
     output = forced.cached(recipe, partial(write_rest, live, stays, forgotten))
     split = Result.of(output)
-    files = lasting_files(live) | corpus_files(split, index_with(run, split, live))
+    # Replies that were written ahead may quote the text. Without them `paper` is only slower.
+    kept = {name: file for name, file in live.files.items() if not WRITTEN.fullmatch(name)}
+    files = lasting_files(live) | corpus_files(
+        split, index_with(run, split, replace(live, files=kept))
+    )
     files |= {name: output.file(name) for name in output.digests if "/" in name}
     about = {"counts": output.json("counts.json"), "forgotten": forgotten.of_texts()}
     return assemble(run, files, live.description | about).output.path.name

@@ -24,9 +24,10 @@ from .readers.streams import SCHEMES, is_url, version_of
 from .run import Result, Role, Run
 
 SHARD_PAIRS = 25_000
+SAMPLE = "sample"
 REPORT = "source.json"
 MODULES = ("pipeline/read.py", "pipeline/readers", "storage/pairs.py", "text/encoding.py")
-FORGETTING = ("storage/forgotten.py", "text/normalize.py")
+FORGETTING = ("storage/forgotten.py", "text/normalize.py", "text/personal.py")
 SHOWN = 3  # malformed rows and passed-over files named in the summary
 
 
@@ -103,7 +104,7 @@ def sample() -> Source:
     folder = Path(str(files("chatterbot_corpus")), "data", "chinese")
     settings = ReadSettings(encoding="utf-8")
     paths = sorted(folder.glob("*.yml"))
-    return Source("yaml", [Document(str(path), settings, name="sample") for path in paths])
+    return Source("yaml", [Document(str(path), settings, name=SAMPLE) for path in paths])
 
 
 def write_shards(source: Source, forgotten: Forgotten, folder: Path) -> None:

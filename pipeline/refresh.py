@@ -13,24 +13,38 @@ import pyarrow.parquet as pq
 from ..storage.cache import File, Output, Recipe
 from ..storage.files import write_json
 from ..storage.pairs import group_writer, row_groups
-from ..storage.releases import DESCRIPTION, Release
+from ..storage.releases import DESCRIPTION, Release, open_release
+from ..storage.workspace import Sources, Workspace
 from . import index as indexing
 from . import split as splitting
 from .indexing.texts import RELEASED_SCHEMA
+from .read import SAMPLE
 from .release import DICTIONARY, assemble, describe, release_files
 from .request import RequestedRun
 from .run import Result, Run
 
 HELD_OUT = ("valid", "test")
+KEPT_COUNTS = ("train", *HELD_OUT)  # they describe what the networks saw
+MODULES = ["pipeline/refresh.py", "pipeline/indexing/texts.py", "storage/pairs.py"]
+SAMPLE_IS_LIVE = (
+    "The live release learnt from the sample, which never mixes with your data. "
+    "`huiying run` with your files, or the weekly run, builds a bot of your own."
+)
+
+
+def mixes_sample(workspace: Workspace, sources: Sources) -> bool:
+    pairs = open_release(workspace).verified().files["pairs.parquet"].path
+    sample = next(row_groups(pairs, ["source"]))["source"][0].as_py() == SAMPLE
+    return sample and workspace.has_data(sources)
 
 
 def split(run: RequestedRun, segment: Result) -> Result:
     """Only threads that the live release holds out are sure to be unknown to its networks."""
     live, whole = run.kept(), splitting.split(run, segment).output
     files = (whole.file("pairs.parquet"), live.files["pairs.parquet"], live.files["valid.parquet"])
-    counts = whole.json("counts.json") | {p: live.description["counts"][p] for p in HELD_OUT}
+    counts = whole.json("counts.json") | {p: live.description["counts"][p] for p in KEPT_COUNTS}
     inputs = [[file.digest for file in files], counts]
-    recipe = Recipe("split", inputs, modules=["pipeline/refresh.py"])
+    recipe = Recipe("split", inputs, modules=MODULES)
     output = run.cached(recipe, partial(write_split, *files, counts))
     change = counts["pairs"] - live.description["counts"]["pairs"]
     summary = f"{counts['pairs']:,} pairs, {change:+,} against the live release"
@@ -55,13 +69,12 @@ def write_split(new: File, old: File, valid: File, counts: dict[str, Any], folde
 
 def write_pairs(groups: Iterable[pa.Table], counts: dict[str, Any], folder: Path) -> None:
     """The files of a split that the `index` stage reads."""
-    sizes = {"pairs": 0, "curated": 0, "train": 0}
+    sizes = {"pairs": 0, "curated": 0}
     with group_writer(folder / "pairs.parquet", RELEASED_SCHEMA) as append:
         for pairs in groups:
             append(pairs)
             sizes["pairs"] += len(pairs)
             sizes["curated"] += len(pairs.filter(pc.field("curated")))
-            sizes["train"] += len(pairs.filter(pc.field("part") == "train"))
     write_json(folder / "counts.json", counts | sizes)
 
 

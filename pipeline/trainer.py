@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
 from queue import SimpleQueue
@@ -32,7 +32,7 @@ def run_job(stage: str, folder: Path, run: Run) -> None:
                 run.progress(report["step"] / report["steps"], describe_progress(report))
             elif "error" in report:
                 raise UserError(f"Training the {stage} failed: {report['error']}.")
-            elif report["status"]:
+            elif report.get("status"):
                 log.seek(0)
                 raise failure(stage, report["status"], log.read().strip())
 
@@ -43,10 +43,8 @@ def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterat
 
     def follow(process: subprocess.Popen[bytes]) -> None:
         for line in process.stdout or ():
-            if line.startswith(b"{") and line.rstrip().endswith(
-                b"}"
-            ):  # a login script may print too
-                queue.put(json.loads(line))
+            with suppress(ValueError, TypeError):  # a login script may print too
+                queue.put(dict(json.loads(line)))
         queue.put({"status": process.wait()})
 
     environment = ALLOCATOR | dict(os.environ)

@@ -142,7 +142,7 @@ def test_the_prefect_command_runs_the_deployment_and_each_stage_is_cached(up):
     tasks = up.tasks(run["id"], "promote")
     assert {n for n, t in tasks.items() if t["state_name"] != "Cached"} == {"crawl", "promote"}
     arrows = {source["id"] for source in tasks["index"]["task_inputs"]["upstream"]}
-    assert arrows == {tasks[name]["id"] for name in ("split", "retriever", "ranker")}
+    assert arrows == {tasks[name]["id"] for name in ("split", "retriever", "generator", "ranker")}
 
 
 def test_a_lost_connection_is_retried_and_a_mistake_is_not(up):
