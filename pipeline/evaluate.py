@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ..storage.cache import File, Output, Recipe
 from ..storage.files import atomic, file_digest
-from ..storage.releases import DESCRIPTION, report_path
+from ..storage.releases import DESCRIPTION, Release, report_path
 from .run import Result, Run
 
 # What decides a bot's replies and their scores, for every stage that has a bot answer.
 BOT_MODULES = [
-    *("chat", "models", "text", "settings/bot.py"),
+    *("chat", "models", "text", "settings/bot.py", "storage/forgotten.py"),
     *(f"pipeline/evaluation/{name}.py" for name in ("bootstrap", "metrics", "recall", "scoring")),
 ]
 BOT_LIBRARIES = ["jieba", "opencc", "sacrebleu"]
@@ -72,7 +72,7 @@ def score(run: Run, release: Output, test: File, experiment: bool) -> Output:
 
         compare(release.path, test, experiment, run.progress, folder)
 
-    inputs = [release.digests, test.digest, experiment]
+    inputs = [release.digests, test.digest, experiment, Release.open(release.path).blocked_since()]
     return run.cached(Recipe("evaluate", inputs, None, SCORE_MODULES, BOT_LIBRARIES), work)
 
 

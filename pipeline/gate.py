@@ -157,7 +157,8 @@ def answers(
     run: Run, release: Release, valid: File, known: list[int], count: int, rescored: bool
 ) -> Output:
     """Cached by release, so today's candidate is not asked again as tomorrow's live release."""
-    inputs = [{name: file.digest for name, file in release.files.items()}, valid.digest]
+    inputs: list[Any] = [{name: file.digest for name, file in release.files.items()}, valid.digest]
+    inputs.append(release.blocked_since())
     recipe = Recipe("promote", inputs, [known, count, rescored], MODULES, BOT_LIBRARIES)
     return run.cached(
         recipe, partial(write_answers, release, valid, known, count, rescored, run.progress)

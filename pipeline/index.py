@@ -51,7 +51,9 @@ def job(modules: Sequence[str], write: Any, *arguments: Any) -> Job:
             return [*map(named, value)]
         return value.digest if isinstance(value, File) else value
 
-    recipe = Recipe("index", [write.__name__, named(arguments)], None, modules, ["opencc"])
+    recipe = Recipe(
+        "index", [write.__name__, named(arguments)], None, modules, ["opencc", "pystopwords"]
+    )
     return recipe, partial(write, *arguments)
 
 

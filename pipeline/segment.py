@@ -22,6 +22,7 @@ PAIRS = "pairs.parquet"
 MODULES = (
     *NORMALIZE_MODULES,
     *("text/segment.py", "pipeline/segment.py", "pipeline/keys.py", "storage/pairs.py"),
+    "text/encoding.py",
 )
 
 

@@ -38,8 +38,8 @@ DROPPED = -1
 PAIRS_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, ("part", pa.string()), ("curated", pa.bool_())])
 TRAIN_SCHEMA = pa.schema(map(SEGMENTED_SCHEMA.field, WORDS))
 MODULES = [
-    *(f"pipeline/{name}.py" for name in ("split", "dedupe", "keys", "leaks", "words")),
-    *("storage/pairs.py", "text/normalize.py"),
+    *(f"pipeline/{name}.py" for name in ("split", "dedupe", "keys", "leaks", "words", "clean")),
+    *("storage/pairs.py", "text/normalize.py", "text/personal.py"),
 ]
 
 

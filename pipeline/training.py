@@ -22,7 +22,7 @@ from .words import WORDS
 # What any network's weights depend on, beside its own module and its stage's.
 MODULES = [
     *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
-    "models/group.py",
+    *("models/group.py", "models/store.py"),
     *(f"pipeline/{name}.py" for name in ("training", "token_ids", "words")),
     *("chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
 ]
