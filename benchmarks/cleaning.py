@@ -13,7 +13,8 @@ from pathlib import Path
 import jieba
 
 from huiying.pipeline.clean import clean
-from huiying.pipeline.read import read, resolve_sources
+from huiying.pipeline.named_files import resolve_sources
+from huiying.pipeline.read import read
 from huiying.pipeline.run import Result, Run
 from huiying.pipeline.segment import segment
 from huiying.settings import load_settings

@@ -19,7 +19,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from huiying.pipeline.clean import clean
-from huiying.pipeline.read import read, resolve_sources
+from huiying.pipeline.named_files import resolve_sources
+from huiying.pipeline.read import read
 from huiying.pipeline.run import Run
 from huiying.pipeline.segment import segment
 from huiying.pipeline.split import split

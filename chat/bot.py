@@ -9,7 +9,7 @@ import numpy as np
 from ..storage.errors import UserError
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
-from ..text.normalize import normalize
+from ..text.normalize import normalize_query
 from .corpus import Visible
 from .parts import Parts
 from .query import MAX_HISTORY, checked_query
@@ -123,8 +123,7 @@ class Bot:
         return turns
 
     def turn(self, text: str, history: Sequence[str]) -> Turn:
-        # A query that is all markup, such as an emoticon code, is taken as it stands.
-        query = normalize(text, self.parts.rules_off) or text.strip()
+        query = normalize_query(text, self.parts.rules_off)
         return Turn(query, self.parts.segmenter.cut(query), history[-MAX_HISTORY:])
 
     def choose(self, system: System, turn: Turn) -> Choice:

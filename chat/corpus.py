@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..storage.arrays import read_arrays
-from ..storage.pairs import thread_id_of
+from ..storage.pairs import text_hash
 from ..text.normalize import fingerprint
 from ..text.safety import block_form
 from .search import Selection
@@ -22,7 +22,7 @@ WORDS_AT_ONCE = 2000  # blocked words in one pattern, which RE2 must fit in its 
 
 def question_key(text: str) -> int:
     """Equal for texts that differ only in punctuation and the like."""
-    return int(thread_id_of(fingerprint(text) or text), 16)
+    return int(text_hash(fingerprint(text)), 16)
 
 
 def texts_of(stored: pa.Array) -> list[str]:

@@ -17,10 +17,10 @@ from typing import Any
 import cloudpickle
 
 from ..pipeline import remote
-from ..pipeline.read import plan
+from ..pipeline.named_files import plan
 from ..pipeline.readers.streams import is_url
 from ..pipeline.run import Run
-from ..pipeline.shards import scratch_folder
+from ..pipeline.workers import scratch_folder
 from ..storage.cache import Output, Work
 from ..storage.errors import TransientError, UserError
 from ..storage.workspace import Sources

@@ -14,16 +14,13 @@ from ..storage.files import read_json_or, write_json
 from ..storage.forgotten import Forgotten
 from ..storage.releases import live_id, open_release, origin_path
 from . import refresh
-from .base_model import fetch_base
 from .calibrate import calibrate
 from .clean import clean
 from .crawl import CrawlStoppedError, crawl
 from .evaluate import evaluate
 from .index import index
-from .networks import generator, retriever, seq2seq
 from .progress import Console
 from .promote import Verdict, promote
-from .ranker import ranker
 from .read import read
 from .release import release
 from .request import Request
@@ -31,6 +28,9 @@ from .run import NotBuiltError, Result, Run
 from .segment import segment
 from .space import check_bot_fits, check_shards_fit
 from .split import is_small, split
+from .training.base_model import fetch_base
+from .training.networks import generator, retriever, seq2seq
+from .training.ranker import ranker
 from .word2vec import word2vec
 
 StageFunction = Callable[..., Result]

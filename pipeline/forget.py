@@ -27,7 +27,7 @@ from ..storage.workspace import Workspace
 from ..text.vocabulary import SPECIALS, Vocabulary
 from .crawl import export
 from .index import WRITTEN
-from .refresh import index_with, lasting_files, write_pairs
+from .refresh import index_with, lasting_files, write_split_files
 from .release import assemble, corpus_files
 from .run import Progress, Result, Run
 from .split import WORDS
@@ -187,19 +187,19 @@ def write_rest(live: Release, stays: list[np.ndarray], forgotten: Forgotten, fol
     counts = live.description["counts"]
     counts["valid"]["scored"] = len(valid)
     pairs = live.files["pairs.parquet"].path
-    write_pairs(map(pa.Table.filter, row_groups(pairs), stays), counts, folder)
+    write_split_files(map(pa.Table.filter, row_groups(pairs), stays), counts, folder)
     own_words: set[str] = set()
     for group, kept in zip(row_groups(pairs, WORDS), stays, strict=True):
-        own_words |= words_in(group.filter(~kept))
+        own_words |= vocabulary_of(group.filter(~kept))
     for group in row_groups(folder / "pairs.parquet", WORDS):
-        own_words -= words_in(group)
+        own_words -= vocabulary_of(group)
     for name, file in live.files.items():
         if name.endswith("/vocabulary.json"):
             (folder / name).parent.mkdir()
             blanked(file, own_words, forgotten).save((folder / name).parent)
 
 
-def words_in(pairs: pa.Table) -> set[str]:
+def vocabulary_of(pairs: pa.Table) -> set[str]:
     columns = (pairs[name].combine_chunks().flatten().unique().to_pylist() for name in WORDS)
     return {word.lower() for word in chain(*columns)}
 

@@ -15,7 +15,7 @@ import numpy as np
 from ..chat.search import EXACT_ITEMS
 from ..storage.cache import File, Output, Recipe, Work
 from .indexing.postings import UNITS, write_lexical
-from .indexing.texts import write_questions, write_rows, write_shards, write_side
+from .indexing.texts import write_plan, write_questions, write_rows, write_side
 from .indexing.vectors import (
     VECTORS,
     Questions,
@@ -25,7 +25,7 @@ from .indexing.vectors import (
     write_joined,
 )
 from .run import Result, Run
-from .shards import all_cores
+from .workers import all_cores
 
 SHARD_TEXTS = 20_000
 NETWORK_FILES = ("network.json", "vocabulary.json", "model.safetensors")
@@ -106,7 +106,7 @@ def index(
     rows, sides = stored["index/rows.arrow"], [f"index/{side}.arrow" for side in SIDES]
     contexts, replies = (stored[name] for name in sides)
     *plans, asked = builder.build(
-        [job(STORING, write_shards, stored[n], rows, known.get(n), SHARD_TEXTS) for n in sides]
+        [job(STORING, write_plan, stored[n], rows, known.get(n), SHARD_TEXTS) for n in sides]
         + [job(STORING, write_questions, contexts, split.output.file("valid.parquet"))]
     )
     questions, plan_of = asked.file("questions.parquet"), dict(zip(SIDES, plans, strict=True))

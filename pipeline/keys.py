@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..storage.pairs import KEYS, thread_id_of
+from ..storage.pairs import KEYS, text_hash
 from ..text.normalize import fingerprint
 
 
 def hashes(texts: Iterable[str]) -> np.ndarray:
-    return np.frombuffer(bytes.fromhex("".join(map(thread_id_of, texts))), ">u8").astype(np.uint64)
+    return np.frombuffer(bytes.fromhex("".join(map(text_hash, texts))), ">u8").astype(np.uint64)
 
 
 def with_keys(pairs: pa.Table) -> pa.Table:

@@ -16,7 +16,8 @@ from ..settings import Settings
 from ..storage.cache import File
 from ..storage.forgotten import Forgotten
 from ..storage.workspace import Workspace
-from .read import is_none, read, resolve_sources
+from .named_files import is_none, resolve_sources
+from .read import read
 from .run import Run
 
 View = Literal["raw", "kept", "dropped"]

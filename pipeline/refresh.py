@@ -64,10 +64,10 @@ def write_split(new: File, old: File, valid: File, counts: dict[str, Any], folde
         return pairs.set_column(pairs.column_names.index("part"), "part", part)
 
     shutil.copyfile(valid.checked(), folder / "valid.parquet")
-    write_pairs(map(moved, row_groups(new.checked())), counts, folder)
+    write_split_files(map(moved, row_groups(new.checked())), counts, folder)
 
 
-def write_pairs(groups: Iterable[pa.Table], counts: dict[str, Any], folder: Path) -> None:
+def write_split_files(groups: Iterable[pa.Table], counts: dict[str, Any], folder: Path) -> None:
     """The files of a split that the `index` stage reads."""
     sizes = {"pairs": 0, "curated": 0}
     with group_writer(folder / "pairs.parquet", RELEASED_SCHEMA) as append:

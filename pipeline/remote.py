@@ -15,7 +15,7 @@ import cloudpickle
 from ..storage.cache import Output, source_digest
 from ..storage.errors import UserError
 from ..storage.files import read_json, value_digest
-from .shards import attempt
+from .workers import attempt
 
 TERMS = "terms.json"
 CODE = ("chat", "crawler", "models", "pipeline", "settings", "storage", "text")

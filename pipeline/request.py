@@ -11,7 +11,7 @@ from ..storage.files import read_json_or
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
 from .crawl import check_targets
-from .read import check_sources, resolve_sources
+from .named_files import check_sources, resolve_sources
 from .run import Run
 
 Stage = Literal[

@@ -9,7 +9,7 @@ from ..settings import Settings
 from ..storage import cache
 from ..storage.cache import File, Output, Recipe, Work
 from ..storage.workspace import Sources, Workspace
-from .shards import Pool, all_cores, build_each
+from .workers import Pool, all_cores, build_each
 
 Role = Literal["corpus", "curated", "valid", "test"]
 Progress = Callable[[float, str], None]  # the share done, and a line about it

@@ -12,7 +12,7 @@ from ..storage.cache import File, Recipe, Work
 from ..storage.errors import UserError
 from ..storage.files import file_digest
 from ..storage.pairs import KEYED_SCHEMA, STRINGS
-from ..text.normalize import normalize
+from ..text.normalize import normalize_query
 from ..text.segment import Segmenter, read_dictionary
 from .clean import NORMALIZE_MODULES
 from .keys import with_keys
@@ -77,8 +77,7 @@ def segment_shard(
         encoded = table[name].combine_chunks().dictionary_encode()
         texts = encoded.dictionary.to_pylist()
         if curated_off is not None:
-            # As a query is: a question that is all markup is taken as it stands.
-            texts = [normalize(text, curated_off) or text.strip() for text in texts]
+            texts = [normalize_query(text, curated_off) for text in texts]
             if name == "context":
                 columns[name] = pa.array(texts, pa.string()).take(encoded.indices)
         words = pa.array([cut(text) for text in texts], STRINGS)

@@ -21,7 +21,7 @@ from ..settings import Settings
 from ..storage.cache import File, Recipe
 from ..storage.errors import UserError
 from ..storage.files import write_json
-from ..storage.pairs import KEYED_SCHEMA, SEGMENTED_SCHEMA, group_writer, row_groups
+from ..storage.pairs import KEYED_SCHEMA, SEGMENTED_SCHEMA, group_writer
 from .clean import EXAMPLES, examples, tally
 from .dedupe import KEPT, REASONS, count_fates, shard_fates
 from .keys import hashes, read_key
@@ -84,7 +84,7 @@ def write_split(files: Mapping[Role, Sequence[File]], settings: Settings, folder
     counts: dict[str, Any] = {
         "pairs": sum(int((shard.parts != DROPPED).sum()) for shard in shards),
         "curated": sum(len(shard.parts) for shard in shards if shard.curated),
-        "train": size_of(shards, TRAIN),
+        "train": count_in(shards, TRAIN),
         "dropped": {name: n for name, n in count_fates(fates).most_common() if name != "kept"},
     }
     if counts["pairs"] < MIN_PAIRS:
@@ -92,7 +92,7 @@ def write_split(files: Mapping[Role, Sequence[File]], settings: Settings, folder
             f"Only {counts['pairs']} pairs are left after cleaning, and a bot needs {MIN_PAIRS}. "
             "Add pairs, or see what was dropped with `huiying pairs --dropped FILE`."
         )
-    held_out = write_pairs(shards, folder)
+    held_out = write_rows(shards, folder)
     for part, given in ((VALID, paths["valid"]), (TEST, paths["test"])):
         for path in given:
             held_out[part].add(pq.read_table(path))
@@ -130,14 +130,14 @@ def assign_parts(
     sizes = {path: pq.read_metadata(path).num_rows for path in paths["curated"]}
     curated = [Shard(path, np.full(sizes[path], part, np.int8), True) for path in paths["curated"]]
     shards = curated + corpus  # a context's first reply is the one that is served
-    total = sum(size_of(shards, part) for part in range(len(PARTS)))
-    if total < SMALL_CORPUS or size_of(shards, TRAIN) < MIN_PAIRS:
+    total = sum(count_in(shards, part) for part in range(len(PARTS)))
+    if total < SMALL_CORPUS or count_in(shards, TRAIN) < MIN_PAIRS:
         for shard in shards:
             shard.parts[shard.parts != DROPPED] = TRAIN
     return shards
 
 
-def size_of(shards: Iterable[Shard], part: int) -> int:
+def count_in(shards: Iterable[Shard], part: int) -> int:
     return sum(int((shard.parts == part).sum()) for shard in shards)
 
 
@@ -158,7 +158,7 @@ class HeldOut:
         self.rows, self.lots = pa.concat_tables([self.rows, rows]).take(chosen), lots[chosen]
 
 
-def write_pairs(shards: Sequence[Shard], folder: Path) -> dict[int, HeldOut]:
+def write_rows(shards: Sequence[Shard], folder: Path) -> dict[int, HeldOut]:
     """Write the files that grow with the corpus, and collect the pairs that could be scored."""
     held_out = {VALID: HeldOut(), TEST: HeldOut()}
     with (
@@ -207,11 +207,3 @@ def rows_of(shards: Sequence[Shard], part: int) -> Iterator[pa.Table]:
     for shard in shards:
         if (wanted := shard.parts == part).any():
             yield pq.read_table(shard.path, columns=AUDITED).filter(wanted)
-
-
-def word_lists(file: File, columns: Sequence[str] = WORDS) -> Iterator[list[str]]:
-    """The segmented texts of a split file, a column after another."""
-    path = file.checked()
-    for column in columns:
-        for group in row_groups(path, [column]):
-            yield from group[column].to_pylist()

@@ -35,8 +35,8 @@ KEYED_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, *((name, pa.uint64()) for name in K
 GROUP_ROWS = 50_000
 
 
-def thread_id_of(text: str) -> str:
-    """The id of a thread that has none: a hash of its raw opening text."""
+def text_hash(text: str) -> str:
+    """Also the id of a thread that has none, from its raw opening text."""
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 

@@ -181,6 +181,11 @@ NOT_CONTENT = re.compile(r"[\W_](?<!\d[.:+*/-](?=\d))(?<![a-z][+#])(?<![a-z]\+\+
 STRETCHED = re.compile(r"(\D)\1\1+")
 
 
+def normalize_query(text: str, off: Collection[str]) -> str:
+    """A question that is all markup, such as an emoticon code, is taken as it stands."""
+    return normalize(text, off) or text.strip()
+
+
 def content(text: str) -> str:
     """The letters and digits of a text, in one case and width, with stretched runs shortened."""
     if not HAN_RUN.fullmatch(text):

@@ -18,7 +18,7 @@ from safetensors.numpy import save_file
 from huiying.chat.tokens import context_ids, reply_ids
 from huiying.models.budget import Budget
 from huiying.models.sequences import Pairs, Sequences
-from huiying.pipeline.trainer import ALLOCATOR
+from huiying.pipeline.training.launch import ALLOCATOR
 from huiying.settings.networks import GeneratorSettings, Word2VecSettings
 from huiying.settings.presets import PRESETS
 from huiying.text.segment import Segmenter

@@ -14,7 +14,7 @@ from environments import python_of
 from harness import CPU_ONLY, HERE, Line, NotMeasured, Row, given, interleaved, reported, run
 
 from huiying.models.sequences import Pairs
-from huiying.pipeline.trainer import ALLOCATOR
+from huiying.pipeline.training.launch import ALLOCATOR
 
 from .batching import even_batches, grouped_batches, our_batches, random_batches
 from .jobs import BATCH, packed, shape_for, subset, token_ids, train, write_job

@@ -76,7 +76,7 @@ def curated_count(rows: dict[str, pa.Array], side: dict[str, pa.Array]) -> int:
     return int(side["ids"].filter(rows["curated"]).to_numpy().max(initial=-1)) + 1
 
 
-def write_shards(side: File, rows: File, known: File | None, size: int, folder: Path) -> None:
+def write_plan(side: File, rows: File, known: File | None, size: int, folder: Path) -> None:
     """Each text's number in the known release or -1, and those with -1 in shards."""
     arrays = read_arrays(side.checked())
     texts = arrays["texts"]

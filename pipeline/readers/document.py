@@ -13,7 +13,7 @@ from typing import IO
 
 from ...settings.read import ReadSettings
 from ...storage.errors import UserError
-from ...storage.pairs import Pair, thread_id_of
+from ...storage.pairs import Pair, text_hash
 from ...text.encoding import encoding_of
 from .streams import name_of, open_bytes
 
@@ -149,11 +149,11 @@ class Document:
         if not (self.usable(number, context, "context") and self.usable(number, response, "reply")):
             return ()
         if history or thread_id or author_hash:
-            thread_id = thread_id or (thread_id_of(history[0].strip(PADDING)) if history else "")
+            thread_id = thread_id or (text_hash(history[0].strip(PADDING)) if history else "")
             history = [turn.strip(PADDING) for turn in history[-MAX_HISTORY:]]
             if not self.usable(number, "".join([thread_id, author_hash, *history]), "context"):
                 return ()
-        thread_id = thread_id or thread_id_of(context)
+        thread_id = thread_id or text_hash(context)
         return (Pair(context, response, self.name, thread_id, author_hash, history),)
 
     def dialogue(self, turns: Iterable[tuple[int, str]]) -> Iterator[Pair]:
@@ -166,7 +166,7 @@ class Document:
             if not self.usable(number, turn, "text in a turn"):
                 earlier.clear()
                 continue
-            thread_id = thread_id or thread_id_of(turn)
+            thread_id = thread_id or text_hash(turn)
             if earlier:
                 *history, context = earlier
                 yield Pair(context, turn, self.name, thread_id, "", history)

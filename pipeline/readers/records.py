@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
-from ...storage.pairs import Pair, thread_id_of
+from ...storage.pairs import Pair, text_hash
 from .columns import REMEDY, listed, named_columns
 from .document import MAX_HISTORY, PADDING, Document
 from .nested import SPEAKER_KEYS, TEXT_KEYS, Record
@@ -74,7 +74,7 @@ def chat_pairs(document: Document, number: int, turns: Sequence[dict[str, Any]])
         text = content_of(first_of(turn, TEXT_KEYS[:3]))
         if role in USERS:
             document.skip("user turns without an answer", waiting)
-            thread_id = thread_id or thread_id_of(text.strip(PADDING))
+            thread_id = thread_id or text_hash(text.strip(PADDING))
         elif role not in ASSISTANTS or not text.strip() or turn.get("tool_calls"):
             document.skip("system, tool and empty turns")
             continue

@@ -20,7 +20,7 @@ from operating import SECRET, files_holding, gated_copy, train_here
 from huiying.flows import runs
 from huiying.flows.deployments import check_not_taken
 from huiying.flows.server import answers, api_client, free_port, running_settings
-from huiying.pipeline import training
+from huiying.pipeline.training import job as training
 from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id
 from huiying.storage.workspace import Workspace

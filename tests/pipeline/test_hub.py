@@ -12,8 +12,8 @@ from hub_site import REPOSITORY, running_hub
 from huggingface_hub import constants
 from reading import read_stage, stored
 
-from huiying.pipeline.base_model import fetch_base
 from huiying.pipeline.run import Run
+from huiying.pipeline.training.base_model import fetch_base
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
 from huiying.storage.workspace import Sources

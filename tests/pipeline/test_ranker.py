@@ -8,7 +8,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from huiying.chat.tokens import ranker_ids
 from huiying.models.ranker import REPLY, Ranker
-from huiying.pipeline.ranker import bert_job
+from huiying.pipeline.training.ranker import bert_job
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
 

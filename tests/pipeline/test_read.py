@@ -9,10 +9,10 @@ import pytest
 from reading import read_stage, save, stored
 
 from huiying.pipeline import read as stage
-from huiying.pipeline.read import check_sources, resolve_sources
+from huiying.pipeline.named_files import check_sources, resolve_sources
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
-from huiying.storage.pairs import Pair, thread_id_of, write_pairs
+from huiying.storage.pairs import Pair, text_hash, write_pairs
 from huiying.storage.workspace import Sources
 
 
@@ -35,7 +35,7 @@ def test_each_role_gets_its_own_shards():
     result = read_stage(save("c.tsv", rows(1)), curated=curated, overrides=overrides)
     counts = {role: len(stored(result, role)) for role in result.shards}
     assert counts == {"corpus": 1, "curated": 4, "valid": 2, "test": 3}
-    assert stored(result) == [Pair("第0问", "第0答", "c.tsv", thread_id_of("第0问"), "", [])]
+    assert stored(result) == [Pair("第0问", "第0答", "c.tsv", text_hash("第0问"), "", [])]
     assert [row["malformed"] for row in result.tables["sources"]] == [0, 1, 0, 0]
     assert "gb18030" in result.summary
     assert "faq.csv line 3" in result.summary

@@ -13,7 +13,7 @@ from reading import read_source, save, texts
 
 from huiying.pipeline.readers import document, streams
 from huiying.storage.errors import UserError
-from huiying.storage.pairs import thread_id_of
+from huiying.storage.pairs import text_hash
 
 PAIRS = [("吃了吗", "刚吃完"), ("几点睡", "十一点"), ("明天见", "好的")]
 TSV = "".join(f"{context}\t{response}\n" for context, response in PAIRS)
@@ -125,7 +125,7 @@ def test_text_that_opens_like_json_is_a_table():
 def test_a_dialogue_keeps_its_thread_and_its_latest_turns():
     turns = [f"第{number}句" for number in range(9)]
     pairs, _ = read_source(save("data", jsonl([turns, turns[:1]])))
-    assert {pair.thread_id for pair in pairs} == {thread_id_of("第0句")}
+    assert {pair.thread_id for pair in pairs} == {text_hash("第0句")}
     assert [list(pairs[at].history) for at in (0, 1, -1)] == [[], turns[:1], turns[3:7]]
 
 

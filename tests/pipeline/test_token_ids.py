@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from huiying.chat import tokens
 from huiying.models.sequences import Pairs, Sequences
-from huiying.pipeline import token_ids
 from huiying.pipeline.split import TRAIN_SCHEMA
+from huiying.pipeline.training import token_ids
 from huiying.pipeline.word2vec import write_text
 from huiying.pipeline.words import count_words
 from huiying.storage import pairs

@@ -10,9 +10,9 @@ import torch
 from jobs import SHAPES, history, write_job
 from safetensors.torch import load_file
 
-from huiying.pipeline.hosts import free_port
 from huiying.pipeline.run import Run
-from huiying.pipeline.trainer import run_job
+from huiying.pipeline.training.hosts import free_port
+from huiying.pipeline.training.launch import run_job
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from huiying.pipeline.keys import with_keys
-from huiying.pipeline.read import read, resolve_sources
+from huiying.pipeline.named_files import resolve_sources
+from huiying.pipeline.read import read
 from huiying.pipeline.readers.sources import find_sources
 from huiying.pipeline.run import Run
 from huiying.settings import load_settings

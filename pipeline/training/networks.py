@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..settings.networks import DecoderSettings, TrainingSettings
-from ..text.vocabulary import Vocabulary
-from .run import Result, Run
+from ...settings.networks import DecoderSettings, TrainingSettings
+from ...text.vocabulary import Vocabulary
+from ..run import Result, Run
+from ..word2vec import starting_embeddings
+from ..words import load_counts
+from .job import Job, train_network
 from .token_ids import CONTEXT, REPLY, RETRIEVER, Reading
-from .training import Job, train_network
-from .word2vec import starting_embeddings
-from .words import load_counts
 
 SHAPE = {"layers", "hidden", "width", "heads", "feed_forward", "dropout", "tie_output"}
 
@@ -56,5 +56,5 @@ def train(
         shape = {"kind": kind, "dimensions": table.shape[1]} | settings.model_dump(include=SHAPE)
         return Job(shape, vocabulary, {"embedding.weight": table}, readings)
 
-    modules = [f"models/{kind.lower()}.py", "pipeline/networks.py", "pipeline/word2vec.py"]
+    modules = [f"models/{kind.lower()}.py", "pipeline/training/networks.py", "pipeline/word2vec.py"]
     return train_network(run, stage, split, make_job, word2vec.output.digests, modules)

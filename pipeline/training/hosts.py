@@ -5,7 +5,7 @@ import socket
 import sys
 from pathlib import Path
 
-from ..settings.cluster import ClusterSettings
+from ...settings.cluster import ClusterSettings
 
 PYTHON = [sys.executable, "-P", "-m"]
 SSH = ["ssh", "-n", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15"]

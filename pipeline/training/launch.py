@@ -13,9 +13,9 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-from ..storage.errors import TransientError, UserError
+from ...storage.errors import TransientError, UserError
+from ..run import Run
 from .hosts import training_commands
-from .run import Run
 
 # glibc otherwise hands each large tensor back to the system, and every step faults its pages in.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}

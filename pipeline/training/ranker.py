@@ -4,15 +4,15 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from ..chat.tokens import RANKER_TOKENS, ranker_tokens
-from ..settings.networks import RankerSettings
-from ..storage.errors import UserError
-from ..text.vocabulary import SPECIALS, Vocabulary
+from ...chat.tokens import RANKER_TOKENS, ranker_tokens
+from ...settings.networks import RankerSettings
+from ...storage.errors import UserError
+from ...text.vocabulary import SPECIALS, Vocabulary
+from ..run import Result, Run
+from ..words import load_counts
 from .base_model import base_version, fetch_base
-from .run import Result, Run
+from .job import Job, train_network
 from .token_ids import RANKER
-from .training import Job, train_network
-from .words import load_counts
 
 OWN_VOCABULARY = 8000
 BERT_SPECIALS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
@@ -32,7 +32,7 @@ def ranker(run: Run, split: Result) -> Result:
     settings = run.settings.ranker
     base = fetch_base(run)
     make_job = partial(bert_job, base, settings) if base else partial(own_job, split, settings)
-    modules = ["models/ranker.py", "pipeline/ranker.py"]
+    modules = ["models/ranker.py", "pipeline/training/ranker.py"]
     return train_network(run, "ranker", split, make_job, base and base_version(base), modules)
 
 

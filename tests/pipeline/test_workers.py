@@ -1,6 +1,6 @@
 import pytest
 
-from huiying.pipeline.shards import all_cores, attempt, build_each
+from huiying.pipeline.workers import all_cores, attempt, build_each
 from huiying.storage import cache
 from huiying.storage.errors import TransientError
 from huiying.storage.files import write_json

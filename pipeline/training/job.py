@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
-from ..models.budget import Budget
-from ..models.sequences import Pairs
-from ..settings.networks import TrainingSettings
-from ..storage.cache import Output, Recipe
-from ..storage.files import write_json
-from ..text.vocabulary import Vocabulary
-from .run import Result, Run
+from ...models.budget import Budget
+from ...models.sequences import Pairs
+from ...settings.networks import TrainingSettings
+from ...storage.cache import Output, Recipe
+from ...storage.files import write_json
+from ...text.vocabulary import Vocabulary
+from ..run import Result, Run
+from ..words import WORDS
+from .launch import describe_loss, run_job
 from .token_ids import Reading, encode_file
-from .trainer import describe_loss, run_job
-from .words import WORDS
 
 # What any network's weights depend on, beside its own module and its stage's.
 MODULES = [
     *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
     *("models/group.py", "models/store.py"),
-    *(f"pipeline/{name}.py" for name in ("training", "token_ids", "words")),
+    *("pipeline/training/job.py", "pipeline/training/token_ids.py", "pipeline/words.py"),
     *("chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
 ]
 PARTS = {"train": "train.parquet", "valid": "stopping.parquet"}

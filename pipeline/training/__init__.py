@@ -1,0 +1,1 @@
+"""The stages that train a network: each writes a job folder, and launches the training loop."""
