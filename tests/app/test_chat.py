@@ -4,11 +4,13 @@ from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
 from serving import overhear
+from toy import toy_pairs
 from typer.testing import CliRunner
 
 from huiying.app.chat import chat, show_candidates
 from huiying.app.cli import app
 from huiying.chat import Bot, Candidate, Reply
+from huiying.pipeline import forget
 
 QUERY = "周末和朋友去成都吃火锅"
 
@@ -48,3 +50,19 @@ def test_editing_goes_by_chinese_characters(trained, monkeypatch):
         keys.send_text(f"去爬海吧{left}{backspace}山\r{end_of_input}")
         chat(workspace=trained.root)
     assert batches[-1][0] == ["去爬山吧"]
+
+
+def test_an_open_chat_stops_saying_what_is_forgotten(copied, monkeypatch, capsys):
+    question, answer = toy_pairs(1)[0]
+
+    def typed():
+        yield question
+        forget.carry_out(copied, forget.plan(copied, [answer], [], []).forgotten, lambda *_: None)
+        forget.finish(copied)
+        yield "/reset"
+        yield question
+
+    monkeypatch.setattr("huiying.app.chat.typed_lines", typed)
+    chat(workspace=copied.root)
+    before, after = capsys.readouterr().out.splitlines()
+    assert before == answer and answer not in after

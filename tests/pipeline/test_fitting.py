@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from huiying.chat.default import threshold
 from huiying.chat.turn import Candidate
 from huiying.pipeline.fitting import Trial, fit, fit_curve
 
@@ -20,10 +21,10 @@ def test_only_a_signal_that_tells_the_real_reply_gets_weight():
     texts = [f"第{number}个回复" for number in range(300)]
     pools = [([Candidate(t, "retrieved")], ten[:1]) for t, ten in zip(texts, line_ups, strict=True)]
 
-    fitted = fit(Trial(texts, texts, line_ups, pools), fallback_share=0.1)
+    fitted = fit(Trial(texts, texts, line_ups, pools))
 
     weights = fitted["weights"]
     assert weights["fit"] == pytest.approx(20, rel=0.15) and weights["overlap"] < 2
     slope, intercept = fitted["curve"]
     confidences = expit(slope * line_ups[:, 0, 0] * weights["fit"] + intercept)
-    assert (confidences < fitted["threshold"]).sum() == 30
+    assert (confidences < threshold(fitted, 0.1)).sum() == 30

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from operating import PAIRS, gated, refresh, rerun, served, set_corpus
-from toy import toy_pairs, write_tsv
+from toy import build, toy_pairs, write_tsv
 
 from huiying.chat import Bot
 from huiying.chat.networks import Ranker
@@ -10,6 +10,7 @@ from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id, open_release, release_ids
 from huiying.storage.status import status
 from huiying.storage.switch import override, rollback
+from huiying.storage.workspace import Sources, Workspace
 
 __all__ = ["gated"]
 
@@ -105,3 +106,25 @@ def test_an_experiment_does_not_change_what_is_served_next(gated, tmp_path):
     other = (str(write_tsv(tmp_path / "other.tsv", NEW)),)
     rerun(gated, *other, experiment=True, until="split")
     assert (gated.saved_sources(), gated.choices.read_text()) == before
+
+
+def test_a_refresh_obeys_a_new_fallback_share(gated):
+    def fallbacks():
+        queries = [row["context"] for row in served(gated, "valid.parquet")]
+        replies = Bot.load(release).for_evaluation().reply_many(queries)
+        return np.mean([reply.source == "fallback" for reply in replies])
+
+    changed = refresh(gated, overrides=("chat.fallback_share=0.3",), until="release")
+    release = changed["release"].path
+    assert fallbacks() == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_refresh_never_puts_a_users_pairs_on_the_samples_networks(gated, tmp_path):
+    sample = Workspace.at(tmp_path / "sample")
+    build(sample.root)
+    corpus, before = str(tmp_path / "corpus.tsv"), live_id(sample)
+    with pytest.raises(UserError, match="learnt from the sample"):
+        refresh(sample, corpus=(corpus,))
+    sample.save_sources(Sources((corpus,)))
+    refresh(sample, starter="schedule")
+    assert live_id(sample) == before and status(sample)["run"]["state"] == "skipped"

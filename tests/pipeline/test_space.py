@@ -6,7 +6,8 @@ import pytest
 from operating import train_here
 from toy import TINY, build, toy_pairs, write_tsv
 
-from huiying.pipeline import space, training
+from huiying.pipeline import space
+from huiying.pipeline.training import job as training
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
 from huiying.storage.files import read_json, size_of, write_json

@@ -4,6 +4,7 @@ from toy import build, toy_pairs, write_tsv
 
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
+from huiying.pipeline import forget
 
 PAPER = ("chat.system=paper",)
 QUERIES = [f"{context}好不好" for context, _ in toy_pairs(2420)[-40:]]
@@ -41,3 +42,10 @@ def test_a_refresh_writes_them_for_new_contexts_and_obeys_the_block_list(copied,
 
 def test_a_release_that_serves_default_is_spared_the_work(trained):
     assert Bot.load(trained.root).parts.written is None
+
+
+def test_forget_leaves_none_of_them(copied):
+    build(copied.root, overrides=PAPER)
+    assert Bot.load(copied.root).parts.written is not None
+    forget.carry_out(copied, forget.plan(copied, ["毛肚"], [], []).forgotten, lambda *_: None)
+    assert not list(copied.root.rglob("written-*"))
