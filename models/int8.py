@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .layers import Attention
+from .layers import Attention, EncoderLayer
 from .network import Generator, Network
 
 MIN_WIDTH = 256  # in a narrower network, rounding the inputs costs more than it saves
@@ -12,14 +12,14 @@ MIN_WIDTH = 256  # in a narrower network, rounding the inputs costs more than it
 class Int8Linear(nn.Module):
     """Each row of the input has its own scale, so its result does not depend on its batch."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        scales = linear.weight.abs().amax(1).clamp(min=1e-12) / 127
-        weight = (linear.weight / scales[:, None]).round_().to(torch.int8)
+        scales = weight.abs().amax(1).clamp(min=1e-12) / 127
+        weight = (weight / scales[:, None]).round_().to(torch.int8)
         self.packed = torch.ops.onednn.qlinear_prepack(weight, None)
         self.scales = scales / 127
         self.zeros = torch.zeros(len(scales), dtype=torch.int64)
-        self.bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
+        self.bias = torch.zeros(len(scales)) if bias is None else bias.detach()
         # The byte for zero, and a half so that truncating rounds. A scalar would not vectorise.
         self.middle = torch.full(weight.shape[1:], 128.5)
         self.multiply = torch.ops.onednn.qlinear_pointwise.default
@@ -36,7 +36,7 @@ class Int8Linear(nn.Module):
 
 def suits_int8(network: Network) -> bool:
     """Without VNNI, sums of byte products overflow. An LSTM would stay in floats anyway."""
-    widths = [part.query.in_features for part in network.modules() if isinstance(part, Attention)]
+    widths = [part.width for part in network.modules() if isinstance(part, Attention)]
     wide = bool(widths) and min(widths) >= MIN_WIDTH
     return wide and network.device.type == "cpu" and torch.cpu._is_vnni_supported()
 
@@ -45,9 +45,19 @@ def to_int8(network: Network) -> None:
     if isinstance(network, Generator):
         network.untie_output()
     for part in list(network.modules()):
+        if isinstance(part, EncoderLayer):
+            join_projections(part.attention)
         if isinstance(part, Attention):
             # Padding changes the last bit of a float sum, and rounding to bytes would magnify it.
             part.precision = torch.float64
         for name, child in part.named_children():
             if isinstance(child, nn.Linear):
-                setattr(part, name, Int8Linear(child))
+                setattr(part, name, Int8Linear(child.weight, child.bias))
+
+
+def join_projections(attention: Attention) -> None:
+    """Self-attention's queries, keys and values come from one input, which is rounded once."""
+    layers = attention.query, attention.key_value
+    weight, bias = map(torch.cat, zip(*((each.weight, each.bias) for each in layers), strict=True))
+    attention.joined = Int8Linear(weight, bias)
+    del attention.query, attention.key_value

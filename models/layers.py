@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+FEW_HEADS = 16
+
 
 class Embedding(nn.Embedding):
     """Kept small and scaled up on use: Adam's steps would barely move weights of unit size."""
@@ -56,40 +58,63 @@ def attend(
 ) -> Tensor:
     """All are [batch, heads, length, head width]. The mask is true where a query may look."""
     scale = scale or queries.shape[-1] ** -0.5
-    # The CPU's fused kernel is several times slower for one query, and in all but fp32.
+    # With many heads to serve, the CPU's fused kernel is slow for one query, and in all but fp32.
     if queries.is_cpu and mask is None and queries.shape[2] == 1:
         weights = (torch.linalg.vecdot(queries, keys) * scale).softmax(-1)
         return (weights[..., None] * values).sum(2, keepdim=True)
-    if queries.is_cpu and mask is not None and queries.dtype != torch.float32:
+    many = queries.shape[0] * queries.shape[1] > FEW_HEADS
+    if queries.is_cpu and mask is not None and many and queries.dtype != torch.float32:
         barred = torch.where(mask, 0, -torch.inf).to(queries.dtype)
         return barred.add(queries @ keys.contiguous().mT, alpha=scale).softmax(-1) @ values
     return F.scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
 
 
 class Attention(nn.Module):
+    """A memory is keys and values: [batch, 2, heads, length, head width]."""
+
     precision: torch.dtype | None = None  # for attending under a mask, if not the input's own
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.width, self.heads = width, heads
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width)
+        self.joined: nn.Module | None = None  # those first two as one layer, for inference
 
-    def memory(self, x: Tensor, masked: bool = True) -> Tensor:
-        """[batch, length, width] to keys and values: [batch, 2, heads, length, head width]."""
-        memory = self.key_value(x).view(*x.shape[:2], 2, self.heads, -1).permute(0, 2, 3, 1, 4)
+    def to_itself(
+        self, x: Tensor, mask: Tensor | None, past: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The result, and the memory of all positions so far."""
+        if self.joined:
+            queries, projected = self.joined(x).split_with_sizes([self.width, 2 * self.width], -1)
+        else:
+            queries, projected = self.query(x), self.key_value(x)
+        memory = self.by_head(projected, mask is not None)
+        if past is not None:
+            memory = torch.cat([past, memory], dim=3)
+        return self.mix(queries, memory, mask), memory
+
+    def memory(self, x: Tensor) -> Tensor:
+        return self.by_head(self.key_value(x), masked=True)
+
+    def forward(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        return self.mix(self.query(x), memory, mask)
+
+    def by_head(self, projected: Tensor, masked: bool) -> Tensor:
+        memory = projected.view(*projected.shape[:2], 2, self.heads, -1).permute(0, 2, 3, 1, 4)
         if masked and self.precision:
             return memory.to(self.precision, memory_format=torch.contiguous_format)
         return memory
 
-    def forward(self, x: Tensor, memory: Tensor, mask: Tensor | None) -> Tensor:
+    def mix(self, queries: Tensor, memory: Tensor, mask: Tensor | None) -> Tensor:
         # The beams of one input share its memory: they attend as so many more positions.
         inputs, _, heads, _, size = memory.shape
-        queries = self.query(x).view(inputs, -1, heads, size).transpose(1, 2)
+        asking = queries.view(inputs, -1, heads, size).transpose(1, 2).to(memory.dtype)
         keys, values = memory.unbind(1)
-        mixed = attend(queries.to(keys.dtype), keys, values, mask).to(queries.dtype)
-        return self.output(mixed.transpose(1, 2).reshape(x.shape))
+        mixed = attend(asking, keys, values, mask).transpose(1, 2)
+        mixed = mixed.to(queries.dtype, memory_format=torch.contiguous_format)
+        return self.output(mixed.reshape(queries.shape))
 
 
 class Residual(nn.LayerNorm):
@@ -124,5 +149,5 @@ class EncoderLayer(nn.Module):
         return self.feed_forward_norm.add(x, self.contract(self.activation(self.expand(x))))
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = self.attention_norm.add(x, self.attention(x, self.attention.memory(x), mask))
+        x = self.attention_norm.add(x, self.attention.to_itself(x, mask)[0])
         return self.feed_forward(x)

@@ -27,10 +27,8 @@ class DecoderLayer(EncoderLayer):
         """The new states, and the keys and values of all positions so far."""
         length = x.shape[1]
         earlier = x.new_ones(length, length, dtype=torch.bool).tril() if length > 1 else None
-        memory = self.attention.memory(x, masked=length > 1)
-        if past is not None:
-            memory = torch.cat([past, memory], dim=3)
-        x = self.attention_norm.add(x, self.attention(x, memory, earlier))
+        change, memory = self.attention.to_itself(x, earlier, past)
+        x = self.attention_norm.add(x, change)
         x = self.cross_norm.add(x, self.cross(x, source, mask))
         return self.feed_forward(x), memory
 

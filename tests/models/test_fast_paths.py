@@ -50,7 +50,7 @@ def test_cross_entropy_and_its_gradient_are_torchs(dtype, tolerance):
 
 @pytest.mark.parametrize(("length", "dtype"), [(1, torch.float32), (5, torch.bfloat16)])
 def test_attention_is_torchs(length, dtype):
-    sides = [torch.randn(3, 2, n, 16).to(dtype) for n in (length, 7, 7)]
+    sides = [torch.randn(9, 2, n, 16).to(dtype) for n in (length, 7, 7)]
     mask = None if length == 1 else torch.ones(5, 7, dtype=torch.bool).tril()
     expected = F.scaled_dot_product_attention(*(side.float() for side in sides), mask)
     tolerance = 1e-5 if dtype == torch.float32 else 0.03
