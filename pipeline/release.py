@@ -10,7 +10,8 @@ from ..storage.cache import File, Recipe
 from ..storage.errors import DamagedError
 from ..storage.files import write_json
 from ..storage.forgotten import Forgotten
-from ..storage.releases import DESCRIPTION, FORMAT_VERSION, Release
+from ..storage.releases import DESCRIPTION, Release
+from ..storage.workspace import FORMAT_VERSION
 from .index import NETWORK_FILES, released
 from .run import Result, Run
 from .segment import dictionary_file

@@ -5,6 +5,7 @@ its own, and only the process that holds the workspace's lock moves one into the
 """
 
 import shutil
+import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -69,6 +70,8 @@ def check_lease(scratch: Path) -> None:
 def all_cores(scratch: Path, works: Sequence[Work]) -> Generator[tuple[int, Output], None, None]:
     from joblib import Parallel, cpu_count, delayed
 
+    # joblib replaces a worker that has grown, as one does on loading torch. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     # Always the same number of workers, so that joblib keeps them from stage to stage.
     pool = Parallel(cpu_count() if len(works) > 1 else 1, return_as="generator_unordered")
     yield from pool(delayed(numbered)(number, scratch, work) for number, work in enumerate(works))

@@ -11,9 +11,8 @@ from . import cache
 from .cache import MANIFEST, File
 from .errors import DamagedError, UserError
 from .files import read_json, read_json_or, value_digest, write_json
-from .workspace import Workspace
+from .workspace import Workspace, check_format
 
-FORMAT_VERSION = 1
 DESCRIPTION = "release.json"
 
 
@@ -67,11 +66,7 @@ class Release:
         # Without their manifest, which a reader that met a damaged file would delete.
         files = HeldFiles({name: File(folder / name, xxh) for name, xxh in output.digests.items()})
         release = cls(folder.name, folder, files.hold(folder), output.created)
-        if (version := release.description["format"]) > FORMAT_VERSION:
-            raise UserError(
-                f"The release {folder.name} has format version {version}, and this Huiying reads "
-                f"up to {FORMAT_VERSION}. Upgrade Huiying."
-            )
+        check_format(f"The release {folder.name}", release.description["format"])
         return release
 
     def verified(self) -> "Release":

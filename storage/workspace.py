@@ -9,7 +9,16 @@ from pathlib import Path
 from .errors import UserError
 from .files import read_json_or, size_of, write_json
 
-MARKER = ".huiying"  # so that a corpus folder's reader can pass over a workspace inside it
+FORMAT_VERSION = 1
+MARKER = ".huiying"  # holds the version, and tells a corpus folder's reader to pass this one over
+
+
+def check_format(what: str, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{what} has format version {version}, and this Huiying reads up to "
+            f"{FORMAT_VERSION}. Upgrade Huiying."
+        )
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Workspace:
         root = Path(path or os.environ.get("HUIYING_WORKSPACE") or "workspace").expanduser()
         if root.exists() and not root.is_dir():
             raise UserError(f"The workspace {root} is a file. Name a folder with --workspace.")
+        with suppress(OSError, ValueError):  # a new folder, or a release's own, has no marker
+            check_format(f"The workspace {root}", int((root / MARKER).read_text()))
         return cls(root.resolve())
 
     @property
@@ -64,7 +75,7 @@ class Workspace:
     def create(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # `gc` must work on a full disk
-            (self.root / MARKER).touch()
+            (self.root / MARKER).write_text(str(FORMAT_VERSION))
 
     def has_data(self, sources: Sources) -> bool:
         """Without any, a run reads the sample."""
