@@ -42,20 +42,23 @@ def beam_search(
         choices = choices.view(len(active), -1).gather(1, picks)
 
         ends = choices == END
-        for at, rank in (ends & scores.isfinite())[:, :width].nonzero().tolist():
-            score = scores[at, rank].item() / (length + 1)
-            finished[active[at]].append(Hypothesis(score, tokens[rows[at, rank], 1:].tolist()))
+        done = (ends & scores.isfinite())[:, :width].nonzero(as_tuple=True)
+        found = done[0].tolist(), scores[done].tolist(), tokens[rows[done], 1:].tolist()
+        for at, total, written in zip(*found, strict=True):
+            finished[active[at]].append(Hypothesis(total / (length + 1), written))
         going = [at for at, context in enumerate(active) if len(finished[context]) < width]
         if not going:
             break
-        totals, best = scores.masked_fill(ends, -torch.inf)[going].topk(min(width, ends.shape[1]))
-        rows, choices = (part[going].gather(1, best).flatten() for part in (rows, choices))
-        tokens = torch.cat([tokens[rows], choices[:, None]], dim=1)
-        state.per_beam = [part.index_select(0, rows) for part in state.per_beam]
+        scores = scores.masked_fill(ends, -torch.inf)
         if len(going) < len(active):
             kept = torch.tensor(going, device=device)
-            state.per_input = [part.index_select(0, kept) for part in state.per_input]
+            parts = scores, rows, choices, *state.per_input
+            scores, rows, choices, *state.per_input = (part.index_select(0, kept) for part in parts)
             active = [active[at] for at in going]
+        totals, best = scores.topk(min(width, scores.shape[1]))
+        rows, choices = (part.gather(1, best).flatten() for part in (rows, choices))
+        tokens = torch.cat([tokens[rows], choices[:, None]], dim=1)
+        state.per_beam = [part.index_select(0, rows) for part in state.per_beam]
 
     def merit(reply: Hypothesis) -> tuple[bool, float]:
         # A loop is very likely token by token, and ends only at the limit.
@@ -67,8 +70,12 @@ def beam_search(
 def likeliest(network: Generator, hidden: Tensor, allowed: slice, k: int) -> tuple[Tensor, Tensor]:
     """Each row's k likeliest tokens among those allowed: their log-probabilities and their ids."""
     rows = len(hidden) if hidden.is_cuda else max(1, LOGITS // network.embedding.num_embeddings)
-    found = [top(network.logits(h).log_softmax(-1)[:, allowed], k) for h in hidden.split(rows)]
-    gains, places = map(torch.cat, zip(*found, strict=True))
+    if len(hidden) > rows:
+        gains, ids = zip(
+            *(likeliest(network, h, allowed, k) for h in hidden.split(rows)), strict=True
+        )
+        return torch.cat(gains), torch.cat(ids)
+    gains, places = top(network.logits(hidden).log_softmax(-1)[:, allowed], k)
     return gains, places + allowed.start
 
 

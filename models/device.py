@@ -5,7 +5,11 @@ import torch
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    # cuDNN's attention makes a plan for each new shape, and batches by length keep changing it.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    return torch.device("cuda")
 
 
 def on_device(array: np.ndarray, device: torch.device) -> torch.Tensor:

@@ -22,7 +22,11 @@ def joined() -> Iterator[None]:
         if int(os.environ["LOCAL_WORLD_SIZE"]) > gpus:
             raise JobError(f"{platform.node()} has {gpus} GPUs. Set cluster.processes to that")
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    dist.init_process_group("nccl" if gpus else "gloo")
+    backend = "nccl" if gpus else "gloo"
+    store, own, processes = next(dist.rendezvous("env://"))
+    if store.compare_set("backend", "", backend).decode() != backend:
+        raise JobError("only some hosts have a GPU. Mend the others, or leave them out")
+    dist.init_process_group(backend, store=store, rank=own, world_size=processes)
     yield
     dist.destroy_process_group()
 

@@ -34,6 +34,16 @@ class Dropout(nn.Dropout):
         return (input * keep).mul_(1 / (1 - self.p))
 
 
+class LSTM(nn.LSTM):
+    """On a GPU it stays in fp32: autocast would choose fp16, in which small gradients vanish."""
+
+    def forward(self, input: Any, hx: Any = None) -> Any:
+        if not input.is_cuda:
+            return super().forward(input, hx)
+        with torch.autocast("cuda", enabled=False):
+            return super().forward(input.float(), hx and tuple(part.float() for part in hx))
+
+
 class CrossEntropy(torch.autograd.Function):
     """Each row's loss. Torch's own makes five fp32 copies of [tokens, vocabulary]; this, none."""
 

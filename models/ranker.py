@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .device import on_device
 from .group import shared_out
 from .layers import Dropout, EncoderLayer
 from .network import Network, contrastive_loss
@@ -50,12 +51,11 @@ class Ranker(Network):
         lengths = (tokens != PAD).sum(1)
         # Rows of one length give few shapes, and the CPU compiles a kernel for each.
         row = self.positions.num_embeddings if self.training else tokens.shape[1]
-        if (total := int(lengths.sum())) <= ONE_ROW:
-            row = total
-        slots = pack(lengths.tolist(), row)
-        text, place = (torch.from_numpy(part).to(tokens.device) for part in slots)
+        counts = lengths.tolist()
+        slots = pack(counts, row if sum(counts) > ONE_ROW else sum(counts))
+        text, place = (on_device(part, tokens.device) for part in slots)
         ids = F.pad(tokens, (0, 0, 0, 1))[text, place]  # [rows, row length]
-        roles = F.pad(torch.as_tensor(role, device=ids.device).expand(len(tokens)), (0, 1))[text]
+        roles = F.pad(torch.zeros_like(lengths) + role, (0, 1))[text]
         x = self.norm(self.embedding(ids) + self.positions(place) + self.roles(roles))
         x = self.dropout(x)
         mask = (text[:, :, None] == text[:, None, :])[:, None]  # a token sees its own text only

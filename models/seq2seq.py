@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .layers import Dropout, attend
+from .layers import LSTM, Dropout, attend
 from .network import DecoderState, Generator
 from .sequences import PAD
 
@@ -19,8 +19,8 @@ class Seq2Seq(Generator):
         tie_output: bool,
     ) -> None:
         super().__init__(vocabulary, dimensions, width, tie_output)
-        self.encoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(layers))
-        self.decoder = nn.LSTM(width, width, layers, batch_first=True, dropout=dropout)
+        self.encoder = nn.ModuleList(LSTM(width, width, batch_first=True) for _ in range(layers))
+        self.decoder = LSTM(width, width, layers, batch_first=True, dropout=dropout)
         self.bridge = nn.Linear(width, width)
         self.query = nn.Linear(width, width, bias=False)
         self.combine = nn.Linear(2 * width, width)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .group import shared_out
-from .layers import Dropout, Embedding
+from .layers import LSTM, Dropout, Embedding
 from .network import Network, contrastive_loss
 from .sequences import PAD
 
@@ -22,8 +22,8 @@ class Siamese(Network):
         # A one-way LSTM for each direction, so that padding always comes last and changes nothing.
         # Packed sequences would do the same, but miss the CPU's fast LSTM kernel.
         sizes = [dimensions] + [2 * hidden] * (layers - 1)
-        self.forwards = nn.ModuleList(nn.LSTM(size, hidden, batch_first=True) for size in sizes)
-        self.backwards = nn.ModuleList(nn.LSTM(size, hidden, batch_first=True) for size in sizes)
+        self.forwards = nn.ModuleList(LSTM(size, hidden, batch_first=True) for size in sizes)
+        self.backwards = nn.ModuleList(LSTM(size, hidden, batch_first=True) for size in sizes)
         self.dropout = Dropout(dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:

@@ -90,8 +90,9 @@ class Trainer:
         self.resume()
         history = self.history
         self.report()
+        torch.cuda.manual_seed(self.seed())  # only once: it makes cuDNN rebuild its dropout state
         reported = clock = time.monotonic()
-        due = clock + CHECKPOINT_SECONDS
+        saved = affordable = clock
         for rows in self.batches():
             self.step(rows)
             now = time.monotonic()
@@ -99,10 +100,11 @@ class Trainer:
             validating = history.step % self.budget.validate_every == 0
             if validating or history.step == self.steps:
                 self.validate()
-            if history.step < self.steps and (validating or now > due):
-                start = time.monotonic()
+            due = validating or now - saved > CHECKPOINT_SECONDS
+            if due and now > affordable and history.step < self.steps:
+                saved = time.monotonic()
                 self.checkpoint()
-                due = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / CHECKPOINT_SHARE)
+                affordable = saved + (time.monotonic() - saved) / CHECKPOINT_SHARE
             if now - reported > REPORT_SECONDS:
                 self.report()
                 reported = now
@@ -139,11 +141,14 @@ class Trainer:
             share = min(share, (self.steps - step) / max(1, self.steps - budget.warmup_steps))
         return budget.learning_rate * share
 
+    def seed(self) -> int:
+        """So that a checkpoint needs no random state, and suits any number of processes."""
+        entropy = [self.budget.seed, self.history.step, group.rank()]
+        return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
     def step(self, rows: np.ndarray) -> None:
         self.optimizer.param_groups[0]["lr"] = self.learning_rate()
-        # Seeded anew, so that a checkpoint needs no random state and suits any number of processes.
-        seed = np.random.SeedSequence([self.budget.seed, self.history.step, group.rank()])
-        torch.manual_seed(int(seed.generate_state(1)[0]))
+        torch.default_generator.manual_seed(self.seed())
         loss, units = self.loss(self.train, rows)
         # Not divided by the batch's own token count: in batches of like length that would give
         # a token of a short reply more weight. Adam does not mind the scale.

@@ -65,7 +65,7 @@ class Builder:
 
     def build(self, jobs: Sequence[Job], on_device: bool = False) -> list[Output]:
         run, missing = self.run, not all(self.run.found(recipe) for recipe, _ in jobs)
-        if missing and run.pool is all_cores and (self.small or (on_device and has_gpu())):
+        if missing and ((self.small and run.pool is all_cores) or (on_device and has_gpu())):
             built: list[Output] = []
             for one in jobs:
                 run.progress(len(built) / len(jobs), f"{len(built)} of {len(jobs)} shards")

@@ -8,7 +8,14 @@ from pathlib import Path
 from ...settings.cluster import ClusterSettings
 
 PYTHON = [sys.executable, "-P", "-m"]
-SSH = ["ssh", "-n", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15"]
+SSH = ["ssh", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=15"]
+# Runs its arguments until its input closes. A remote command otherwise outlives its ssh.
+LEASH = [
+    "sh",
+    "-c",
+    'exec 3<&0; "$@" & job=$!; (cat <&3; kill $job) >/dev/null 2>&1 & wait $job',
+    "-",
+]
 
 
 def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
@@ -27,7 +34,7 @@ def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
         for rank in range(len(hosts))
     )
     others = zip(hosts[1:], remote, strict=True)
-    return [local, *([*SSH, host, shlex.join(command)] for host, command in others)]
+    return [local, *([*SSH, host, shlex.join(LEASH + command)] for host, command in others)]
 
 
 def free_port() -> int:

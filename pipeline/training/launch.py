@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
 from queue import SimpleQueue
@@ -21,20 +21,24 @@ from .hosts import training_commands
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 NOT_STARTED = (126, 127, 255)  # the exit statuses of a shell and of ssh
 PYTHON_ERROR = re.compile(r"^(?:\[rank\d+\]: )?([\w.]+Error: .+)", re.MULTILINE)
+# Under torchrun, a killed process shows only in its report, or in the others' lost connection.
+LOST_PROCESS = re.compile(r"Signal 9|Connection (closed|reset)|Dist\w+Error")
 
 
 def run_job(stage: str, folder: Path, run: Run) -> None:
     commands = training_commands(folder, run.settings.cluster)
     with ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        started = False
         for report in reports(commands, log, stack):
             if "step" in report:
+                started = True
                 run.progress(report["step"] / report["steps"], describe_progress(report))
             elif "error" in report:
                 raise UserError(f"Training the {stage} failed: {report['error']}.")
             elif report.get("status"):
                 log.seek(0)
-                raise failure(stage, report["status"], log.read().strip())
+                raise failure(stage, report["status"], log.read().strip(), started)
 
 
 def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterator[dict[str, Any]]:
@@ -50,11 +54,14 @@ def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterat
     environment = ALLOCATOR | dict(os.environ)
     for command in commands:
         try:
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=environment)
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=environment
+            )
         except FileNotFoundError:
             raise UserError(f"cluster.hosts needs `{command[0]}`. Install it.") from None
         stack.callback(process.wait)
         stack.callback(process.terminate)
+        stack.enter_context(process.stdin or nullcontext())
         Thread(target=follow, args=[process], daemon=True).start()
     running = len(commands)
     while running:
@@ -63,20 +70,19 @@ def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterat
         yield report
 
 
-def failure(stage: str, status: int, log: str) -> UserError:
-    if status in NOT_STARTED:
+def failure(stage: str, status: int, log: str, started: bool) -> UserError:
+    if status in NOT_STARTED and not started:
         last = log.rpartition("\n")[2]
         return UserError(
             f"Training the {stage} could not start on a host: {last}\n"
             "Each of cluster.hosts needs ssh without a password, and Huiying at the same path."
         )
     raised = PYTHON_ERROR.search(log)
-    # Under torchrun, a signal shows only in its report.
-    if raised and status > 0 and "Signal 9" not in log:
+    if raised and status > 0 and not LOST_PROCESS.search(log):
         return UserError(f"Training the {stage} failed: {raised[1]}")
     return TransientError(
-        f"Training the {stage} was killed (status {status}), perhaps for want of memory. "
-        "The next run goes on from its checkpoint."
+        f"Training the {stage} was killed (status {status}), perhaps for want of memory or by the "
+        "loss of a host. The next run goes on from its checkpoint."
     )
 
 

@@ -1,6 +1,7 @@
 """Training through torchrun, with gloo on loopback."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -11,8 +12,8 @@ from jobs import SHAPES, history, write_job
 from safetensors.torch import load_file
 
 from huiying.pipeline.run import Run
-from huiying.pipeline.training.hosts import free_port
-from huiying.pipeline.training.launch import run_job
+from huiying.pipeline.training.hosts import LEASH, free_port
+from huiying.pipeline.training.launch import failure, run_job
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
 
@@ -50,7 +51,7 @@ def on_the_cpu(monkeypatch):
 def ssh(tmp_path, monkeypatch):
     """Put a stand-in on the path. As ssh does, it hands its last argument to a shell."""
 
-    def install(script='for last; do :; done; exec sh -c "exec $last"'):
+    def install(script='for last; do :; done; sh -c "$last"'):
         (tmp_path / "ssh").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "ssh").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
@@ -108,9 +109,29 @@ def test_a_host_that_refuses_ssh_is_named_at_once(tmp_path, workspace, ssh):
 
 
 def test_a_host_that_cannot_see_the_workspace_is_named(tmp_path, workspace, ssh):
-    ssh('for last; do :; done; exec sh -c "exec $last-unmounted"')
+    ssh('for last; do :; done; sh -c "$last-unmounted"')
     with pytest.raises(UserError, match="cannot see the job"):
         train(write_job(tmp_path / "job", "Ranker"), workspace, TWO_HOSTS)
+
+
+def test_a_remote_trainer_ends_with_its_connection():
+    with subprocess.Popen([*LEASH, "sleep", "100"], stdin=subprocess.PIPE) as remote:
+        with pytest.raises(subprocess.TimeoutExpired):
+            remote.wait(0.3)
+        remote.stdin.close()
+        assert remote.wait(10) == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize(
+    ("status", "log", "kind"),
+    [
+        (255, "Timeout, server gpu2 not responding.", TransientError),
+        (1, "[rank0]: RuntimeError: [gloo] Connection closed by peer", TransientError),
+        (1, "[rank1]: RuntimeError: mat1 and mat2 shapes cannot be multiplied", UserError),
+    ],
+)
+def test_only_a_lost_host_is_worth_another_try(status, log, kind):
+    assert type(failure("ranker", status, log, started=True)) is kind
 
 
 def test_a_host_cannot_pass_as_an_option_of_ssh():
