@@ -15,6 +15,9 @@ from torch import Tensor, nn
 
 PAD, UNKNOWN, START, END = range(4)
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+# As in ours: bf16 only where it is not emulated, and no cuDNN plan for each shape of attention.
+BF16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+torch.backends.cuda.enable_cudnn_sdp(False)
 
 Pair = tuple[Tensor, Tensor]
 
@@ -83,7 +86,7 @@ class Job:
         pairs, total = sorted(self.valid, key=lambda pair: len(pair[0]) + 2 * len(pair[1])), 0.0
         for at in range(0, len(pairs), 32):
             contexts, responses = (side.to(DEVICE) for side in padded(pairs[at : at + 32]))
-            with torch.autocast(DEVICE.type, torch.bfloat16):
+            with torch.autocast(DEVICE.type, torch.bfloat16, enabled=BF16):
                 scores = logits(contexts, responses).flatten(0, 1).float()
             total += F.cross_entropy(scores, responses.flatten(), ignore_index=PAD, reduction="sum")
         return float(total) / sum(len(response) for _, response in pairs)

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from eole import train_single
 from eole.config.run import TrainConfig
 from eole.models.model import EncoderDecoderModel
-from job import DEVICE, PAD, START, Job
+from job import BF16, DEVICE, PAD, START, Job
 from torch import Tensor, nn
 
 SPECIALS = ["<blank>", "<unk>", "<s>", "</s>"]  # its names, in the order of our ids
@@ -73,7 +73,7 @@ def configure(job: Job) -> TrainConfig:
             "max_grad_norm": 0,
             "dropout": [shape.dropout],
             "attention_dropout": [0],
-            "compute_dtype": "bf16",
+            "compute_dtype": "bf16" if BF16 else "fp32",
             "use_amp": False,  # pure bf16, which is no slower than its mixed precision
             "torch_compile": job.compile,
             "log_attention_entropy": False,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from job import DEVICE, END, PAD, START, Job, Pair, padded, shifted, sinusoids
+from job import BF16, DEVICE, END, PAD, START, Job, Pair, padded, shifted, sinusoids
 from torch import Tensor, nn
 from transformers import MarianConfig, MarianMTModel, Trainer, TrainerCallback, TrainingArguments
 
@@ -74,7 +74,7 @@ def main() -> None:
         lr_scheduler_type="constant",
         optim="adamw_torch_fused",
         max_grad_norm=0,
-        bf16=True,
+        bf16=BF16,
         use_cpu=DEVICE.type == "cpu",
         dataloader_num_workers=0 if DEVICE.type == "cpu" else 2,
         torch_compile=job.compile,

@@ -1,6 +1,7 @@
 """A whole `paper` reply, against CTranslate2 doing only its decoding, with the same weights."""
 
 import json
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,7 @@ def measure(options: Namespace, scratch: Path) -> Row:
         )
         for kind, replies in written.items()
     }
+    ahead = reported(sys.executable, HERE / "ours_bulk.py", options.paper, "generator")
     about, theirs = json.loads(shape.read_bytes()), milliseconds(peer, 50)
     return Row(
         [
@@ -68,7 +70,8 @@ def measure(options: Namespace, scratch: Path) -> Row:
             f"{about['layers']}+{about['layers']} layers of width {about['width']} and "
             f"{about['vocabulary']:,} words. CTranslate2's best reply equals ours for "
             f"{same['int8']} of {len(wanted)} inputs in int8 and {same['float32']} in fp32, and "
-            f"has {sum(map(len, written['int8'])) / len(wanted):.1f} tokens on average."
+            f"has {sum(map(len, written['int8'])) / len(wanted):.1f} tokens on average.",
+            f"writing replies ahead does {ahead:.0f} contexts a second in one process.",
         ],
         {"cold": cold, "served": served, "ctranslate2": peer},
     )

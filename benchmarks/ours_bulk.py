@@ -1,0 +1,29 @@
+"""How many of a release's contexts a network does in a second, as the `index` stage uses it.
+
+python benchmarks/ours_bulk.py WORKSPACE retriever|ranker|generator
+"""
+
+import sys
+import time
+from functools import partial
+
+from huiying.chat import Bot
+
+TEXTS = 1000
+
+
+def main(workspace: str, name: str) -> None:
+    parts = Bot.load(workspace).parts
+    rows = range(len(parts.corpus))
+    (texts,) = parts.corpus.values(rows[:: max(1, len(rows) // TEXTS)], "context_words")
+    if name == "generator":
+        work = partial(parts.generator().best_ids, width=parts.settings.beam_width)
+    else:
+        work = partial(getattr(parts, name).contexts, bulk=True)
+    start = time.perf_counter()
+    work(texts)
+    print(round(len(texts) / (time.perf_counter() - start), 1))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
