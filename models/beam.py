@@ -71,10 +71,8 @@ def likeliest(network: Generator, hidden: Tensor, allowed: slice, k: int) -> tup
     """Each row's k likeliest tokens among those allowed: their log-probabilities and their ids."""
     rows = len(hidden) if hidden.is_cuda else max(1, LOGITS // network.embedding.num_embeddings)
     if len(hidden) > rows:
-        gains, ids = zip(
-            *(likeliest(network, h, allowed, k) for h in hidden.split(rows)), strict=True
-        )
-        return torch.cat(gains), torch.cat(ids)
+        parts = [likeliest(network, part, allowed, k) for part in hidden.split(rows)]
+        return torch.cat([part[0] for part in parts]), torch.cat([part[1] for part in parts])
     gains, places = top(network.logits(hidden).log_softmax(-1)[:, allowed], k)
     return gains, places + allowed.start
 
