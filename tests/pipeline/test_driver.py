@@ -63,7 +63,7 @@ def test_a_dry_run_says_what_would_run_and_writes_nothing(gated, capsys):
     capsys.readouterr()
     rerun(gated, overrides=["generator.steps=5"], dry=True)
     plan = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
-    stages = ("retriever", "generator", "index", "release")
+    stages = ("retriever", "generator", "ranker", "release")
     assert [plan[name] for name in stages] == ["cached", "would run", "cached", "may run"]
     assert snapshot(gated) == before
 
