@@ -78,7 +78,7 @@ def reply(queries: list[str]) -> None:
     with clock("Python", "Start, import and `Bot.load`"):
         run(sys.executable, "-c", "from huiying.chat import Bot; Bot.load()")
     for system in ("default", "paper"):
-        first, *rest = reported(sys.executable, HERE / "ours.py", "workspace", system, file)[
+        first, *rest = reported(sys.executable, HERE / "ours_reply.py", "workspace", system, file)[
             "seconds"
         ]
         show("Python", f"`Bot.reply`, `{system}`, the first", first)
