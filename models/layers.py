@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .packing import Side
+
 FEW_HEADS = 16
 
 
@@ -45,12 +47,11 @@ class LSTM(nn.LSTM):
 
 
 class CrossEntropy(torch.autograd.Function):
-    """Each row's loss. Torch's own makes five fp32 copies of [tokens, vocabulary]; this, none."""
+    """Each row's loss. It overwrites the logits, where torch's own makes fp32 copies of them."""
 
     @staticmethod
     def forward(context: Any, logits: Tensor, targets: Tensor) -> Tensor:
-        with torch.autocast(logits.device.type, enabled=False):
-            errors = logits.softmax(-1)
+        errors = torch.softmax(logits, -1, out=logits.detach())
         right = torch.arange(len(targets), device=targets.device), targets
         chances = errors[right]
         errors[right] = chances - 1
@@ -103,13 +104,18 @@ class Attention(nn.Module):
         memory = self.by_head(projected, mask is not None)
         if past is not None:
             memory = torch.cat([past, memory], dim=3)
-        return self.mix(queries, memory, mask), memory
+        return self.output(self.mix(queries, memory, mask)), memory
 
     def memory(self, x: Tensor) -> Tensor:
         return self.by_head(self.key_value(x), masked=True)
 
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        return self.mix(self.query(x), memory, mask)
+        return self.output(self.mix(self.query(x), memory, mask))
+
+    def packed(self, x: Tensor, source: Tensor, asking: Side, asked: Side, mask: Tensor) -> Tensor:
+        """`x` and `source` are [tokens, width]."""
+        memory = self.by_head(asked.spread(self.key_value(source)), masked=True)
+        return self.output(asking.collect(self.mix(asking.spread(self.query(x)), memory, mask)))
 
     def by_head(self, projected: Tensor, masked: bool) -> Tensor:
         memory = projected.view(*projected.shape[:2], 2, self.heads, -1).permute(0, 2, 3, 1, 4)
@@ -124,7 +130,7 @@ class Attention(nn.Module):
         keys, values = memory.unbind(1)
         mixed = attend(asking, keys, values, mask).transpose(1, 2)
         mixed = mixed.to(queries.dtype, memory_format=torch.contiguous_format)
-        return self.output(mixed.reshape(queries.shape))
+        return mixed.reshape(queries.shape)
 
 
 class Residual(nn.LayerNorm):

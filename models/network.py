@@ -14,7 +14,7 @@ from .sequences import PAD, START
 
 
 class Network(nn.Module, ABC):
-    batch_by_length = True
+    sorted_sides = 0  # batches are of like length in no side, in contexts, or in both
 
     @abstractmethod
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
@@ -74,13 +74,20 @@ class Generator(Network):
 
     def token_losses(self, contexts: Tensor, responses: Tensor) -> Tensor:
         """Negative log-likelihood of each token, and 0 for padding: [batch, length]."""
-        hidden = self.decode(F.pad(responses[:, :-1], (1, 0), value=START), self.start(contexts))
-        logits, targets = self.logits(hidden).flatten(0, 1), responses.flatten()
+        real = responses != PAD
+        inputs = F.pad(responses[:, :-1], (1, 0), value=START)
+        logits = self.logits(self.teach(contexts, inputs, real))
+        targets = responses[real]
+        targets = F.pad(targets, (0, len(logits) - len(targets)))
         if self.training:
             losses = CrossEntropy.apply(logits, targets)
         else:
             losses = F.cross_entropy(logits, targets, reduction="none")
-        return losses.view(responses.shape) * (responses != PAD)
+        return losses.new_zeros(real.shape).masked_scatter(real, losses)
+
+    def teach(self, contexts: Tensor, inputs: Tensor, real: Tensor) -> Tensor:
+        """The decoder's state at each real token: [tokens, width]. Spare rows may follow."""
+        return self.decode(inputs, self.start(contexts))[real]
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
         return shared_out(self.token_losses, contexts, responses).sum()

@@ -19,9 +19,6 @@ CONTEXT, REPLY = range(2)
 
 
 class Ranker(Network):
-    # Texts are packed, so nothing is saved by sorting, and random batches give fairer negatives.
-    batch_by_length = False
-
     def __init__(
         self,
         vocabulary: int,

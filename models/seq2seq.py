@@ -9,6 +9,8 @@ from .sequences import PAD
 
 
 class Seq2Seq(Generator):
+    sorted_sides = 1  # replies that all end at the same place would teach it badly
+
     def __init__(
         self,
         vocabulary: int,

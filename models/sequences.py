@@ -64,18 +64,21 @@ class Pairs:
         arrays = mapped_arrays(path)
         return cls(*(Sequences(arrays[f"{s}.ids"], arrays[f"{s}.offsets"]) for s in SIDES))
 
-    def batches(self, size: int, seed: Sequence[int], by_length: bool) -> list[np.ndarray]:
+    def batches(self, size: int, seed: Sequence[int], sorted_sides: int) -> list[np.ndarray]:
         """One epoch's rows. The seed alone decides them, so a resumed run finds its place again."""
         rng = np.random.default_rng(seed)
         order = rng.permutation(len(self))
-        if by_length:
-            order = np.concatenate([self.sorted(pool, size) for pool in chunks(order, size * POOL)])
+        if sorted_sides:
+            pools = chunks(order, size * POOL)
+            order = np.concatenate([self.sorted(pool, size, sorted_sides) for pool in pools])
         batches = chunks(order, size)
         return [batches[at] for at in rng.permutation(len(batches))]
 
-    def sorted(self, rows: np.ndarray, size: int) -> np.ndarray:
-        """Sort into bands by context length, and each band by response length."""
+    def sorted(self, rows: np.ndarray, size: int, sides: int) -> np.ndarray:
+        """Sort by context length and, for both sides, each band of that by response length."""
         rows = rows[np.argsort(self.contexts.lengths[rows], kind="stable")]
+        if sides == 1:
+            return rows
         band = np.arange(len(rows)) // (size * max(1, round((len(rows) / size) ** 0.5)))
         return rows[np.lexsort((self.responses.lengths[rows], band))]
 

@@ -14,6 +14,8 @@ WORD_DROP = 0.25
 
 
 class Siamese(Network):
+    sorted_sides = 2
+
     def __init__(
         self, vocabulary: int, dimensions: int, layers: int, hidden: int, dropout: float
     ) -> None:

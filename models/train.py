@@ -25,7 +25,7 @@ from . import group
 from .budget import Budget, JobError
 from .checkpoint import load_checkpoint, remove_checkpoints, save_checkpoint
 from .device import best_device, mixed_precision, on_device
-from .network import Network
+from .network import Generator, Network
 from .sequences import Pairs
 from .store import build_network
 
@@ -120,7 +120,7 @@ class Trainer:
         while True:
             epoch, done = divmod(history.step, history.steps_per_epoch)
             plan = self.train.batches(
-                budget.batch_size, (budget.seed, epoch), self.network.batch_by_length
+                budget.batch_size, (budget.seed, epoch), self.network.sorted_sides
             )
             for rows in plan[done:]:
                 stale = history.step - history.best_step >= budget.patience * budget.validate_every
@@ -150,8 +150,7 @@ class Trainer:
         self.optimizer.param_groups[0]["lr"] = self.learning_rate()
         torch.default_generator.manual_seed(self.seed())
         loss, units = self.loss(self.train, rows)
-        # Not divided by the batch's own token count: in batches of like length that would give
-        # a token of a short reply more weight. Adam does not mind the scale.
+        # Not divided by the batch's own token count, so every token weighs the same.
         # The processes' gradients are averaged, and their sum is wanted.
         (loss * group.size() / self.budget.batch_size).backward()
         self.optimizer.step()
@@ -178,7 +177,9 @@ class Trainer:
     @torch.no_grad()
     def validation_loss(self) -> float:
         self.network.eval()
-        plan = self.valid.batches(self.budget.batch_size, (0,), self.network.batch_by_length)
+        # A generator's loss is the same in any batch, so it gets those that pad least.
+        sides = 2 if isinstance(self.network, Generator) else self.network.sorted_sides
+        plan = self.valid.batches(self.budget.batch_size, (0,), sides)
         losses, units = zip(*(self.loss(self.valid, rows) for rows in plan), strict=True)
         self.network.train()
         return torch.stack(losses).sum().item() / sum(units)

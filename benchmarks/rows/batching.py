@@ -6,7 +6,7 @@ Left to batch a few thousand pairs themselves, all would pad far more than in a 
 import numpy as np
 import torch
 
-from huiying.models.sequences import POOL, Pairs, chunks
+from huiying.models.sequences import Pairs, chunks
 
 from .jobs import BATCH, Pair, pair_at
 
@@ -22,10 +22,6 @@ def typical(pairs: Pairs, batches: list[np.ndarray], count: int) -> list[list[Pa
     # A reply's token meets about twice as many weights as a context's.
     costs = np.array([contexts[rows].max() + 2 * responses[rows].max() for rows in batches])
     return [[pair_at(pairs, row) for row in batches[at]] for at in quantiles(costs, count)]
-
-
-def our_batches(pairs: Pairs, rows: np.ndarray, count: int) -> list[list[Pair]]:
-    return typical(pairs, chunks(pairs.sorted(rows[: BATCH * POOL], BATCH), BATCH), count)
 
 
 def grouped_batches(pairs: Pairs, rows: np.ndarray, count: int) -> list[list[Pair]]:

@@ -16,7 +16,7 @@ from harness import CPU_ONLY, HERE, Line, NotMeasured, Row, given, interleaved, 
 from huiying.models.sequences import Pairs
 from huiying.pipeline.training.launch import ALLOCATOR
 
-from .batching import even_batches, grouped_batches, our_batches, random_batches
+from .batching import even_batches, grouped_batches, random_batches
 from .jobs import BATCH, packed, shape_for, subset, token_ids, train, write_job
 
 PEERS = {
@@ -25,7 +25,7 @@ PEERS = {
     "eole": "eole, bf16",
 }
 BATCHING = {
-    "ours": our_batches,
+    "ours": random_batches,
     "stock": random_batches,
     "transformers": grouped_batches,
     "eole": even_batches,

@@ -41,7 +41,7 @@ def test_cross_entropy_and_its_gradient_are_torchs(dtype, tolerance):
     logits = (3 * torch.randn(40, 300)).to(dtype).requires_grad_()
     targets, weights = torch.randint(300, (40,)), torch.rand(40)
     both = (
-        CrossEntropy.apply(logits, targets),
+        CrossEntropy.apply(logits.clone(), targets),
         F.cross_entropy(logits.float(), targets, reduction="none"),
     )
     ours, theirs = ((each, torch.autograd.grad(each @ weights, logits)) for each in both)
@@ -92,3 +92,18 @@ def test_a_cpu_without_the_instructions_stays_in_fp32(monkeypatch):
     with device.mixed_precision(torch.device("cpu")):
         assert network.project(torch.ones(1, 256)).dtype == torch.float32
     assert not suits_int8(network)
+
+
+@pytest.mark.parametrize("pairs", [1, 3, 40])
+def test_packed_training_has_the_losses_and_gradients_of_padded(pairs):
+    network = Transformer(50, 8, 2, 16, 4, 32, 0, False)
+    contexts, replies = (
+        nn.utils.rnn.pad_sequence([torch.randint(4, 50, (n,)) for n in lengths.tolist()], True)
+        for lengths in (torch.randint(1, 65, (pairs,)), torch.randint(1, 20, (pairs,)))
+    )
+
+    def outcome(training):
+        losses = network.train(training).token_losses(contexts, replies)
+        return losses, torch.autograd.grad(losses.sum(), [*network.parameters()])
+
+    torch.testing.assert_close(outcome(True), outcome(False), atol=2e-4, rtol=1e-4)

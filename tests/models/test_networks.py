@@ -61,8 +61,8 @@ def test_transformer_agrees_with_torchs_own():
             copy_attention(mine.cross, theirs.multihead_attn)
     inputs = torch.tensor([[START, 7, 8]] * 4)
     expected = stock(
-        ours.embed(BATCH),
-        ours.embed(inputs),
+        ours.embed(BATCH, slice(5)),
+        ours.embed(inputs, slice(3)),
         tgt_mask=stock.generate_square_subsequent_mask(3),
         src_key_padding_mask=BATCH == PAD,
         memory_key_padding_mask=BATCH == PAD,
@@ -120,7 +120,7 @@ def test_dropping_words_keeps_their_order_and_at_least_one():
 def test_an_epoch_has_each_pair_once_and_little_padding():
     rng = np.random.default_rng(0)
     sides = [Sequences.of([4] * n for n in rng.integers(1, 30, 6400)) for _ in range(2)]
-    batches = Pairs(*sides).batches(32, (0, 0), by_length=True)
+    batches = Pairs(*sides).batches(32, (0, 0), sorted_sides=2)
     assert sorted(np.concatenate(batches)) == list(range(6400))
     slots = sum(side.padded(rows).size for side in sides for rows in batches)
     assert slots < 1.15 * sum(len(side.ids) for side in sides)
