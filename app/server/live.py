@@ -6,6 +6,7 @@ import logging
 import sys
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pyarrow as pa
@@ -86,6 +87,13 @@ def return_memory() -> None:
 
 def warmed(release: Release) -> Bot:
     """A bot that needs its folder no more: `forget` and `gc` remove old ones."""
+    # In a thread that ends. While a second thread keeps an OpenMP team, every team sleeps between
+    # operations, and replies take up to twice as long.
+    with ThreadPoolExecutor(1, "load") as thread:
+        return thread.submit(load_whole, release).result()
+
+
+def load_whole(release: Release) -> Bot:
     bot = Bot.of(release.verified())
     # A stored question and a new one, with and without a history, take different paths.
     queries = [bot.parts.corpus.value("context", 0)[:200], "你好，今天过得怎么样？"]
