@@ -86,16 +86,26 @@ class Bot:
         texts: Sequence[str],
         replies: Sequence[Sequence[str]],
         system: str | System | None = None,
+        answers: Sequence[Reply] = (),
     ) -> list[list[Candidate]]:
-        """Score given replies to each text with the system's final scoring function."""
+        """Score given replies to each text with the system's final scoring function.
+
+        Its own `answers` to these texts spare it from gathering their candidates again.
+        """
         _, system = self.system(system)
-        if not system.scores_against_pool:
-            system = replace(system, sources=())
+        gathering = (
+            system if system.scores_against_pool and not answers else replace(system, sources=())
+        )
         cut = self.parts.segmenter.cut
         given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
 
         def score(batch: slice) -> list[list[Candidate]]:
-            system.chooser.score(self.view, self.gather(system, texts[batch]), given[batch])
+            turns = self.gather(gathering, texts[batch])
+            if answers and system.scores_against_pool:
+                vectors = self.parts.ranker.contexts([turn.words for turn in turns])
+                for turn, answer, vector in zip(turns, answers[batch], vectors, strict=True):
+                    turn.candidates, turn.vector = list(answer.candidates), vector
+            system.chooser.score(self.view, turns, given[batch])
             return given[batch]
 
         return in_threads(score, len(texts), BATCH)

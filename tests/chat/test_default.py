@@ -149,3 +149,12 @@ def test_a_bot_of_curated_answers_alone(workspace, tmp_path):
     bot = Bot.load(workspace.root)
     assert [bot.reply(q).text for q, _ in CURATED + shared] == [a for _, a in CURATED + shared]
     assert bot.reply("宇宙有多大").source == "fallback"
+
+
+def test_rating_is_the_same_from_its_own_answers(bot):
+    queries, replies = zip(*toy_pairs(2410)[-10:], strict=True)
+    anew, again = (
+        [c.score for row in bot.rate(queries, [replies] * 10, answers=answers) for c in row]
+        for answers in ((), bot.reply_many(queries))
+    )
+    assert again == pytest.approx(anew)
