@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from cachetools import LRUCache, cached
 
 from ..crawler import shards
 from ..crawler.authors import read_salt, salted_hash
@@ -70,7 +71,8 @@ def plan(
         return crawled_rows(workspace), chain.from_iterable(map(rows_of, groups))
 
     forgotten = forgotten.adding(texts=telling_texts(forgotten, lambda: chain(*sides())))
-    return Plan(forgotten, *(sum(map(forgotten.covers, rows)) for rows in sides()))
+    served = sum(int((~stays).sum()) for stays in staying_in(live, forgotten)) if live else 0
+    return Plan(forgotten, sum(map(forgotten.covers, crawled_rows(workspace))), served)
 
 
 def crawled_rows(workspace: Workspace) -> Iterator[Row]:
@@ -151,6 +153,12 @@ def staying(table: pa.Table, forgotten: Forgotten) -> np.ndarray:
     return np.array([not forgotten.covers(row) for row in rows_of(table)], dtype=bool)
 
 
+@cached(LRUCache(1), lambda live, forgotten: (live.files["pairs.parquet"], repr(forgotten)))
+def staying_in(live: Release, forgotten: Forgotten) -> list[np.ndarray]:
+    """For each row group. Remembered, since the plan and the removal both ask, and it is slow."""
+    return [staying(group, forgotten) for group in row_groups(live.files["pairs.parquet"].path)]
+
+
 def rewrite_shard(path: Path, forgotten: Forgotten) -> None:
     stays = staying(table := shards.read(path), forgotten)
     if not stays.any():
@@ -161,7 +169,7 @@ def rewrite_shard(path: Path, forgotten: Forgotten) -> None:
 
 def without(run: Run, live: Release, forgotten: Forgotten) -> str | None:
     """Build a release with the same weights and without the rows. None if no row is left."""
-    stays = [staying(group, forgotten) for group in row_groups(live.files["pairs.parquet"].path)]
+    stays = staying_in(live, forgotten)
     if not any(map(np.any, stays)):
         return None
     gone = np.flatnonzero(~np.concatenate(stays)).tolist()
