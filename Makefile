@@ -9,7 +9,7 @@ run: install
 	$(BIN)/huiying run --workspace sample-workspace
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
