@@ -118,7 +118,7 @@ def prefect() -> None:
             with clock("Prefect", "`deployment run --watch`, all cached"):
                 deployment = "deployment", "run", "full-pipeline/default", "--watch"
                 run(sys.executable, "-m", "prefect", *deployment)
-            command("`run`, all cached, server up", "run")
+            command("`run`, all cached, server up", "run", "--preset", "demo")
         finally:
             with clock("Prefect", "`up`, stopping"):
                 server.send_signal(signal.SIGINT)
