@@ -93,14 +93,13 @@ class Bot:
         Its own `answers` to these texts spare it from gathering their candidates again.
         """
         _, system = self.system(system)
-        gathering = (
-            system if system.scores_against_pool and not answers else replace(system, sources=())
-        )
+        if answers or not system.scores_against_pool:
+            system = replace(system, sources=())
         cut = self.parts.segmenter.cut
         given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
 
         def score(batch: slice) -> list[list[Candidate]]:
-            turns = self.gather(gathering, texts[batch])
+            turns = self.gather(system, texts[batch])
             if answers and system.scores_against_pool:
                 vectors = self.parts.ranker.contexts([turn.words for turn in turns])
                 for turn, answer, vector in zip(turns, answers[batch], vectors, strict=True):
