@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from huiying.flows.server import address_file, environment, free_port, owning, server
+from huiying.flows.server import address_file, environment, owning, server
+from huiying.pipeline.ports import free_port
 from huiying.storage.files import read_json, write_json
 from huiying.storage.workspace import Workspace
 

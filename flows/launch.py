@@ -8,9 +8,10 @@ from importlib import import_module
 from inspect import signature
 from typing import Any
 
+from ..pipeline.ports import free_port
 from ..pipeline.request import Request
 from . import runs
-from .server import api_client, environment, free_port, owning, running_settings, server, tag_of
+from .server import api_client, environment, owning, running_settings, server, tag_of
 
 TEMPORARY = {
     "PREFECT_SERVER_UI_ENABLED": "false",

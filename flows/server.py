@@ -15,12 +15,12 @@ from urllib.parse import urlsplit
 import httpx
 from filelock import FileLock, Timeout
 
+from ..pipeline.ports import HOST
 from ..storage.errors import UserError
 from ..storage.files import atomic, check_space, read_json_or
 from ..storage.workspace import Workspace, is_locked
 from .database import connection_url
 
-HOST = "127.0.0.1"
 START_SECONDS = 180
 MAX_PAUSE = 60  # seconds before a process that keeps stopping is started again
 MAX_LOG_BYTES = 2**23
@@ -180,19 +180,6 @@ def owning(workspace: Workspace) -> Iterator[None]:
             yield
         finally:
             address_file(workspace).unlink(missing_ok=True)
-
-
-def free_port(port: int = 0) -> int:
-    """This port if it is free or, for 0, any free port."""
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((HOST, port))
-        except OSError as error:
-            raise UserError(
-                f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
-            ) from None
-        return probe.getsockname()[1]
 
 
 class Service:

@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 from dotenv import dotenv_values, set_key, unset_key
 
+from ..pipeline.ports import free_port
 from ..storage.errors import UserError
 from ..storage.files import write_json
 from ..storage.workspace import Workspace
@@ -20,7 +21,6 @@ from .server import (
     address_file,
     api_client,
     environment,
-    free_port,
     joined_environment,
     joined_file,
     owning,

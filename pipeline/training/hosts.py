@@ -1,11 +1,11 @@
 """The commands that train a job: one plain process, or torchrun on each host."""
 
 import shlex
-import socket
 import sys
 from pathlib import Path
 
 from ...settings.cluster import ClusterSettings
+from ..ports import HOST, free_port
 
 PYTHON = [sys.executable, "-P", "-m"]
 SSH = ["ssh", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=15"]
@@ -21,7 +21,7 @@ LEASH = [
 def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
     """This machine's command, then one for each other host."""
     trainer = ["huiying.models.train", str(job)]
-    hosts = cluster.hosts or ["127.0.0.1"]
+    hosts = cluster.hosts or [HOST]
     if len(hosts) * cluster.processes == 1:
         return [[*PYTHON, *trainer]]
     torchrun = [
@@ -35,8 +35,3 @@ def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
     )
     others = zip(hosts[1:], remote, strict=True)
     return [local, *([*SSH, host, shlex.join(LEASH + command)] for host, command in others)]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]

@@ -14,9 +14,9 @@ import pytest
 from toy import TINY, build, toy_pairs, write_tsv
 
 from huiying.flows import cluster
-from huiying.flows.server import free_port
 from huiying.pipeline import index, remote
 from huiying.pipeline.driver import Driver
+from huiying.pipeline.ports import free_port
 from huiying.pipeline.request import Request
 from huiying.storage.cache import Recipe
 from huiying.storage.errors import TransientError, UserError

@@ -7,8 +7,9 @@ import pytest
 
 from huiying.flows import database
 from huiying.flows.deployments import deployment_file, read_deployments
-from huiying.flows.server import free_port, joined_environment, owning
+from huiying.flows.server import joined_environment, owning
 from huiying.flows.up import drop_own_password
+from huiying.pipeline.ports import free_port
 from huiying.storage.errors import UserError
 
 

@@ -19,7 +19,8 @@ from operating import SECRET, files_holding, gated_copy, train_here
 
 from huiying.flows import runs
 from huiying.flows.deployments import check_not_taken
-from huiying.flows.server import answers, api_client, free_port, running_settings
+from huiying.flows.server import answers, api_client, running_settings
+from huiying.pipeline.ports import free_port
 from huiying.pipeline.training import job as training
 from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id

@@ -11,8 +11,9 @@ import torch
 from jobs import SHAPES, history, write_job
 from safetensors.torch import load_file
 
+from huiying.pipeline.ports import free_port
 from huiying.pipeline.run import Run
-from huiying.pipeline.training.hosts import LEASH, free_port
+from huiying.pipeline.training.hosts import LEASH
 from huiying.pipeline.training.launch import failure, run_job
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
