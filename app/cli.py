@@ -7,15 +7,20 @@ from io import TextIOWrapper
 import typer
 
 from ..storage.errors import UserError, disk_error
-from .chat import chat
-from .crawl import crawl
-from .init import init
-from .operate import forget, gc, promote, rollback
-from .pairs import pairs
-from .reply import reply
-from .run import refresh, run, up
-from .serve import serve
-from .status import status
+from .commands.chat import chat
+from .commands.crawl import crawl
+from .commands.forget import forget
+from .commands.gc import gc
+from .commands.init import init
+from .commands.pairs import pairs
+from .commands.promote import promote
+from .commands.refresh import refresh
+from .commands.reply import reply
+from .commands.rollback import rollback
+from .commands.run import run
+from .commands.serve import serve
+from .commands.status import status
+from .commands.up import up
 
 app = typer.Typer(
     help="Turn Chinese dialogues into a chatbot that retrieves and generates.",

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from huiying.flows.server import address_file, environment, owning, server
-from huiying.pipeline.ports import free_port
+from huiying.flows.server.process import address_file, environment, owning, server
+from huiying.pipeline.runtime.ports import free_port
 from huiying.storage.files import read_json, write_json
 from huiying.storage.workspace import Workspace
 

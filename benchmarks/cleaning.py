@@ -12,11 +12,11 @@ from pathlib import Path
 
 import jieba
 
-from huiying.pipeline.clean import clean
-from huiying.pipeline.named_files import resolve_sources
-from huiying.pipeline.read import read
-from huiying.pipeline.run import Result, Run
-from huiying.pipeline.segment import segment
+from huiying.pipeline.corpus.clean import clean
+from huiying.pipeline.corpus.named_files import resolve_sources
+from huiying.pipeline.corpus.read import read
+from huiying.pipeline.corpus.segment import segment
+from huiying.pipeline.runtime.run import Result, Run
 from huiying.settings import load_settings
 from huiying.storage.pairs import read_pairs
 from huiying.storage.workspace import Workspace

@@ -18,7 +18,7 @@ import httpx
 from harness import HERE, HUIYING, reported, run, timed
 from serving import started
 
-from huiying.pipeline.ports import free_port
+from huiying.pipeline.runtime.ports import free_port
 from huiying.storage.workspace import Workspace
 
 QUERIES = 100

@@ -22,7 +22,7 @@ from huiying.pipeline.evaluation.comparison import perplexity
 from huiying.pipeline.evaluation.metrics import statistics
 from huiying.pipeline.evaluation.recall import line_ups, recalled
 from huiying.pipeline.evaluation.scoring import HeldOut
-from huiying.pipeline.word2vec import starting_embeddings
+from huiying.pipeline.training.word2vec import starting_embeddings
 from huiying.storage import cache
 from huiying.storage.status import status
 from huiying.storage.workspace import Workspace
@@ -55,9 +55,9 @@ def averaged(word2vec: cache.Output) -> Encode:
 
 
 def fitting_replies(bot: Bot, pairs: HeldOut, encode: Encode) -> str:
-    rows = bot.view.visible.row_of_context[bot.view.visible.contexts.items].tolist()
-    contexts, stored = bot.parts.corpus.values(rows, "context_words", "response")
-    queries, replies = (encode([*map(bot.parts.segmenter.cut, side)]) for side in pairs)
+    rows = bot.scope.visible.row_of_context[bot.scope.visible.contexts.items].tolist()
+    contexts, stored = bot.assets.corpus.values(rows, "context_words", "response")
+    queries, replies = (encode([*map(bot.assets.segmenter.cut, side)]) for side in pairs)
     nearest = torch.from_numpy(queries @ encode(contexts).T).topk(K).indices.T.tolist()
     said = [stored[at] for rank in nearest for at in rank]
     # Each query's K replies side by side, so that a rotation always meets another reference.
@@ -75,10 +75,10 @@ def found_again(
 
     Rounding matters, as contexts are short. `only_terms` spares what the retriever never reads.
     """
-    rng, parts, visible = random.Random(0), bot.parts, bot.view.visible
+    rng, assets, visible = random.Random(0), bot.assets, bot.scope.visible
     known = visible.contexts.items.tolist()
     ids = rng.sample(known, min(count, len(known)))
-    (texts,) = parts.corpus.values(visible.row_of_context[ids].tolist(), "context_words")
+    (texts,) = assets.corpus.values(visible.row_of_context[ids].tolist(), "context_words")
     if only_terms:
         texts = [terms(words, hit_stop_words()) for words in texts]
     sizes = [rounding(len(words) / 5) for words in texts]
@@ -87,14 +87,16 @@ def found_again(
         [word for at, word in enumerate(words) if at not in gap]
         for words, gap in zip(texts, gaps, strict=True)
     ]
-    found = parts.dense("siamese").search(parts.retriever.contexts(shortened), K, visible.contexts)
+    found = assets.dense("siamese").search(
+        assets.retriever.contexts(shortened), K, visible.contexts
+    )
     return float(np.mean([at in dict(hits) for at, hits in zip(ids, found, strict=True)]))
 
 
 def main(workspace: str) -> None:
     paths = {stage["name"]: stage["path"] for stage in status(Workspace.at(workspace))["stages"]}
     bot = Bot.load(paths["release"]).for_evaluation()
-    pairs = HeldOut.read(bot.parts.files["valid.parquet"].checked())
+    pairs = HeldOut.read(bot.assets.files["valid.parquet"].checked())
     for context, draws in perplexity(bot, "generator", pairs).items():
         print(f"generator: perplexity {draws[0]:.0f} with the {context} context")
     replies = [reply.text for reply in bot.reply_many(pairs.queries, system="transformer")]
@@ -105,7 +107,7 @@ def main(workspace: str) -> None:
     word2vec = cache.find(Path(paths["word2vec"]))
     assert word2vec
     encoders = {
-        "retriever": bot.parts.retriever.contexts,
+        "retriever": bot.assets.retriever.contexts,
         "untrained retriever": untrained(Path(paths["retriever"]), word2vec),
         "averaged word2vec": averaged(word2vec),
     }

@@ -13,13 +13,13 @@ TEXTS = 1000
 
 
 def main(workspace: str, name: str) -> None:
-    parts = Bot.load(workspace).parts
-    rows = range(len(parts.corpus))
-    (texts,) = parts.corpus.values(rows[:: max(1, len(rows) // TEXTS)], "context_words")
+    assets = Bot.load(workspace).assets
+    rows = range(len(assets.corpus))
+    (texts,) = assets.corpus.values(rows[:: max(1, len(rows) // TEXTS)], "context_words")
     if name == "generator":
-        work = partial(parts.generator().best_ids, width=parts.settings.beam_width)
+        work = partial(assets.generator().best_ids, width=assets.settings.beam_width)
     else:
-        work = partial(getattr(parts, name).contexts, bulk=True)
+        work = partial(getattr(assets, name).contexts, bulk=True)
     start = time.perf_counter()
     work(texts)
     print(round(len(texts) / (time.perf_counter() - start), 1))

@@ -12,8 +12,8 @@ from huiying.chat.tokens import context_ids
 
 def make_cold(bot: Bot) -> None:
     """Drop every generated reply that is remembered or was computed ahead."""
-    bot.parts.generator().remembered.clear()
-    bot.parts.written = None
+    bot.assets.generator().remembered.clear()
+    bot.assets.written = None
 
 
 def generator_inputs(bot: Bot, reply: Any) -> list[dict[str, Any]]:
@@ -21,7 +21,7 @@ def generator_inputs(bot: Bot, reply: Any) -> list[dict[str, Any]]:
     written = {c.context: c.text for c in reply.candidates if c.source == "generated"}
     texts = [bot.turn(reply.query, ()).query]
     texts += [c.context for c in reply.candidates if c.source != "generated"]
-    vocabulary, cut = bot.parts.generator().vocabulary, bot.parts.segmenter.cut
+    vocabulary, cut = bot.assets.generator().vocabulary, bot.assets.segmenter.cut
     return [
         {"ids": context_ids(vocabulary, cut(text)), "reply": written.get(text)}
         for text in dict.fromkeys(texts)

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from huiying.chat.bot import Bot
+from huiying.chat.choosers.signals import SIGNALS
 from huiying.chat.pool import Pool
-from huiying.chat.signals import SIGNALS
 from huiying.chat.systems import SYSTEMS
-from huiying.pipeline.fitting import Trial
+from huiying.pipeline.evaluation.fitting import Trial
 from huiying.text.terms import is_echo
 
 METRICS = ("bleu_2", "gain", "distinct_2", "top_10", "recall")
@@ -25,11 +25,11 @@ def show(name: str, cells: Sequence[str]) -> None:
 
 def main(workspace: str) -> None:
     bot = Bot.load(workspace).for_evaluation()
-    weights = np.array([bot.parts.calibration["weights"][name] for name in SIGNALS])
+    weights = np.array([bot.assets.calibration["weights"][name] for name in SIGNALS])
 
     def trial(pool: Pool) -> Trial:
         system = replace(SYSTEMS["default"], sources=(pool,))
-        found = Trial.of(bot, bot.parts.files["valid.parquet"].checked(), lambda *_: None, system)
+        found = Trial.of(bot, bot.assets.files["valid.parquet"].checked(), lambda *_: None, system)
         assert found
         return found
 

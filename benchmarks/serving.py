@@ -28,9 +28,9 @@ from typing import NamedTuple
 import aiohttp
 import psutil
 
-from huiying.app.reply import read_queries
+from huiying.app.commands.reply import read_queries
 from huiying.chat import Bot
-from huiying.pipeline.release import write_release
+from huiying.pipeline.releasing.release import write_release
 from huiying.storage import cache
 from huiying.storage.releases import open_release, set_live
 from huiying.storage.workspace import Workspace

@@ -18,12 +18,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from huiying.pipeline.clean import clean
-from huiying.pipeline.named_files import resolve_sources
-from huiying.pipeline.read import read
-from huiying.pipeline.run import Run
-from huiying.pipeline.segment import segment
-from huiying.pipeline.split import split
+from huiying.pipeline.corpus.clean import clean
+from huiying.pipeline.corpus.named_files import resolve_sources
+from huiying.pipeline.corpus.read import read
+from huiying.pipeline.corpus.segment import segment
+from huiying.pipeline.corpus.split import split
+from huiying.pipeline.runtime.run import Run
 from huiying.settings import load_settings
 from huiying.storage.workspace import Workspace
 

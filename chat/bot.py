@@ -10,12 +10,12 @@ from ..storage.errors import UserError
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
 from ..text.normalize import normalize_query
+from .assets import ReleaseAssets
 from .corpus import Visible
-from .parts import Parts
 from .query import MAX_HISTORY, checked_query
 from .systems import SYSTEMS, System
 from .threads import in_threads
-from .turn import Candidate, Choice, Reply, Turn, View
+from .turn import Candidate, Choice, Reply, SearchScope, Turn
 
 BATCH = 128  # queries that one thread works on
 
@@ -23,11 +23,15 @@ BATCH = 128  # queries that one thread works on
 class Bot:
     """Answers from one release. Safe to share between threads."""
 
-    def __init__(self, parts: Parts, release: str = "", hidden: np.ndarray | None = None) -> None:
-        self.parts = parts
+    def __init__(
+        self, assets: ReleaseAssets, release: str = "", hidden: np.ndarray | None = None
+    ) -> None:
+        self.assets = assets
         self.release = release
-        rows = ~parts.corpus.replies_holding(parts.settings.block_words)
-        self.view = View(parts, Visible(parts.corpus, rows if hidden is None else rows & ~hidden))
+        rows = ~assets.corpus.replies_holding(assets.settings.block_words)
+        self.scope = SearchScope(
+            assets, Visible(assets.corpus, rows if hidden is None else rows & ~hidden)
+        )
 
     @classmethod
     def load(cls, workspace: str | Path | None = None, release: str | None = None) -> "Bot":
@@ -38,19 +42,19 @@ class Bot:
     def of(cls, release: Release) -> "Bot":
         description = release.description
         description["chat"]["block_words"] += release.blocked_since()
-        return cls(Parts(release.files, description), release.id)
+        return cls(ReleaseAssets(release.files, description), release.id)
 
     def hiding(self, rows: np.ndarray) -> "Bot":
         """The same bot, for which these rows of the corpus do not exist."""
-        return Bot(self.parts, self.release, rows | ~self.view.visible.rows)
+        return Bot(self.assets, self.release, rows | ~self.scope.visible.rows)
 
     def for_evaluation(self) -> "Bot":
-        return self.hiding(self.parts.corpus.rows_with("part", ["valid", "test"]))
+        return self.hiding(self.assets.corpus.rows_with("part", ["valid", "test"]))
 
     @property
     def systems(self) -> list[str]:
         """The systems whose networks this release holds."""
-        return [n for n, s in SYSTEMS.items() if not s.generator or self.parts.has(s.generator)]
+        return [n for n, s in SYSTEMS.items() if not s.generator or self.assets.has(s.generator)]
 
     def reply(self, text: str, history: Sequence[str] = (), system: str | None = None) -> Reply:
         """`history` holds the earlier turns of both sides, oldest first."""
@@ -71,7 +75,7 @@ class Bot:
 
         def answer(batch: slice) -> list[Reply]:
             turns = self.gather(system, texts[batch], earlier[batch])
-            system.chooser.score(self.view, turns, [turn.candidates for turn in turns])
+            system.chooser.score(self.scope, turns, [turn.candidates for turn in turns])
             replies = []
             for text, turn in zip(texts[batch], turns, strict=True):
                 won, why, confidence = self.choose(system, turn)
@@ -95,16 +99,16 @@ class Bot:
         _, system = self.system(system)
         if answers or not system.scores_against_pool:
             system = replace(system, sources=())
-        cut = self.parts.segmenter.cut
+        cut = self.assets.segmenter.cut
         given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
 
         def score(batch: slice) -> list[list[Candidate]]:
             turns = self.gather(system, texts[batch])
             if answers and system.scores_against_pool:
-                vectors = self.parts.ranker.contexts([turn.words for turn in turns])
+                vectors = self.assets.ranker.contexts([turn.words for turn in turns])
                 for turn, answer, vector in zip(turns, answers[batch], vectors, strict=True):
                     turn.candidates, turn.vector = list(answer.candidates), vector
-            system.chooser.score(self.view, turns, given[batch])
+            system.chooser.score(self.scope, turns, given[batch])
             return given[batch]
 
         return in_threads(score, len(texts), BATCH)
@@ -112,7 +116,7 @@ class Bot:
     def system(self, system: str | System | None) -> tuple[str, System]:
         if isinstance(system, System):
             return "custom", system
-        name = (system or self.parts.settings.system).lower()
+        name = (system or self.assets.settings.system).lower()
         if name not in SYSTEMS:
             raise UserError(f"There is no system '{name}'. Choose from {', '.join(self.systems)}.")
         if name not in self.systems:
@@ -128,16 +132,16 @@ class Bot:
         """One batch of turns, each with its candidates."""
         turns = [*map(self.turn, texts, histories or [()] * len(texts))]
         for source in system.sources:
-            source(self.view, turns)
+            source(self.scope, turns)
         return turns
 
     def turn(self, text: str, history: Sequence[str]) -> Turn:
-        query = normalize_query(text, self.parts.rules_off)
-        return Turn(query, self.parts.segmenter.cut(query), history[-MAX_HISTORY:])
+        query = normalize_query(text, self.assets.rules_off)
+        return Turn(query, self.assets.segmenter.cut(query), history[-MAX_HISTORY:])
 
     def choose(self, system: System, turn: Turn) -> Choice:
         if turn.candidates:
-            return system.chooser.choose(self.view, turn)
+            return system.chooser.choose(self.scope, turn)
         return Choice(
-            Candidate(self.parts.settings.fallback, "fallback"), "There was no candidate."
+            Candidate(self.assets.settings.fallback, "fallback"), "There was no candidate."
         )

@@ -14,7 +14,7 @@ from ..storage.arrays import read_arrays
 from ..storage.pairs import text_hash
 from ..text.normalize import fingerprint
 from ..text.safety import block_form
-from .search import Selection
+from .search.selection import Selection
 
 GAP = b"\xff"  # between the words of a stored text; UTF-8 never holds this byte
 WORDS_AT_ONCE = 2000  # blocked words in one pattern, which RE2 must fit in its memory

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..text.terms import character_grams
-from .lexical import Match
+from .search.lexical import Match
 from .sources import Generation, stored
-from .turn import SAME_QUESTION, Turn, View
+from .turn import SAME_QUESTION, SearchScope, Turn
 
 CURATED = 3  # curated questions looked at, by each measure
 
@@ -23,29 +23,29 @@ class Pool:
     direct: int = 60
     generated: int = 5
 
-    def __call__(self, view: View, turns: Sequence[Turn]) -> None:
-        parts, ordinary = view.parts, view.visible.ordinary
+    def __call__(self, scope: SearchScope, turns: Sequence[Turn]) -> None:
+        assets, ordinary = scope.assets, scope.visible.ordinary
         texts = [turn.words for turn in turns]
         if self.generated and ordinary.count:
-            Generation(per_input=self.generated)(view, turns)
+            Generation(per_input=self.generated)(scope, turns)
         written = [candidate.words for turn in turns for candidate in turn.candidates]
-        vectors = parts.ranker.contexts(texts, ahead=written)
-        siamese, contexts = parts.retriever.contexts(texts), parts.dense("contexts")
+        vectors = assets.ranker.contexts(texts, ahead=written)
+        siamese, contexts = assets.retriever.contexts(texts), assets.dense("contexts")
         found = {
-            "siamese": parts.dense("siamese").search(siamese, self.siamese, ordinary.contexts),
+            "siamese": assets.dense("siamese").search(siamese, self.siamese, ordinary.contexts),
             "semantic": contexts.search(vectors, self.semantic, ordinary.contexts),
-            "direct": parts.dense("replies").search(vectors, self.direct, ordinary.replies),
-            "curated": contexts.search(vectors, CURATED, view.visible.curated.contexts),
+            "direct": assets.dense("replies").search(vectors, self.direct, ordinary.replies),
+            "curated": contexts.search(vectors, CURATED, scope.visible.curated.contexts),
         }
         for at, turn in enumerate(turns):
             turn.vector = vectors[at]
             items = {name: [item for item, _ in hits[at]] for name, hits in found.items()}
-            self.add_stored(view, turn, items)
+            self.add_stored(scope, turn, items)
 
-    def add_stored(self, view: View, turn: Turn, items: dict[str, list[int]]) -> None:
-        parts, ordinary, curated = view.parts, view.visible.ordinary, view.visible.curated
-        query = parts.tfidf("characters").vector(character_grams(turn.words))
-        spelling = Match(parts.lexical("characters"), query)
+    def add_stored(self, scope: SearchScope, turn: Turn, items: dict[str, list[int]]) -> None:
+        assets, ordinary, curated = scope.assets, scope.visible.ordinary, scope.visible.curated
+        query = assets.tfidf("characters").vector(character_grams(turn.words))
+        spelling = Match(assets.lexical("characters"), query)
         lexical = [context for context, _ in spelling.best(self.lexical, ordinary.contexts)]
         spelt_alike = [context for context, _ in spelling.best(CURATED, curated.contexts)]
         questions = dict.fromkeys(items["curated"] + spelt_alike)
@@ -62,10 +62,10 @@ class Pool:
             for row in rows:
                 sources.setdefault(row, []).append(source)
         # Closeness needs both meaning and spelling, since either alone is easily fooled.
-        contexts = parts.corpus.context_ids[list(sources)]
-        meaning = parts.dense("contexts").vectors(contexts) @ turn.vector
+        contexts = assets.corpus.context_ids[list(sources)]
+        meaning = assets.dense("contexts").vectors(contexts) @ turn.vector
         closeness = np.sqrt((meaning * spelling.cosines(contexts)).clip(0, 1)).tolist()
-        found = stored(view, list(sources), closeness)
+        found = stored(scope, list(sources), closeness)
         for candidate, names in zip(found, sources.values(), strict=True):
             candidate.found_by = names
         # A generator that has learnt a stored reply by heart has written nothing new.

@@ -9,22 +9,24 @@ from typing import NamedTuple
 from ..storage.forgotten import BLANK
 from ..text.safety import holds_any, unsafe_reason
 from ..text.terms import characters, hit_stop_words, terms
-from .search import Hits
-from .turn import Candidate, Turn, View
+from .search.selection import Hits
+from .turn import Candidate, SearchScope, Turn
 
 
-def stored(view: View, rows: Sequence[int], similarities: Sequence[float]) -> list[Candidate]:
-    columns = view.parts.corpus.values(rows, "response", "curated", "context", "response_words")
+def stored(
+    scope: SearchScope, rows: Sequence[int], similarities: Sequence[float]
+) -> list[Candidate]:
+    columns = scope.assets.corpus.values(rows, "response", "curated", "context", "response_words")
     return [
         Candidate(text, "curated" if own else "retrieved", context, near, words=words, row=row)
         for row, near, text, own, context, words in zip(rows, similarities, *columns, strict=True)
     ]
 
 
-def add_first_replies(view: View, turns: Sequence[Turn], found: Sequence[Hits]) -> None:
+def add_first_replies(scope: SearchScope, turns: Sequence[Turn], found: Sequence[Hits]) -> None:
     for turn, hits in zip(turns, found, strict=True):
-        rows = view.visible.row_of_context[[context for context, _ in hits]].tolist()
-        turn.candidates += stored(view, rows, [similarity for _, similarity in hits])
+        rows = scope.visible.row_of_context[[context for context, _ in hits]].tolist()
+        turn.candidates += stored(scope, rows, [similarity for _, similarity in hits])
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,12 @@ class SiameseRetrieval:
 
     k: int | None = None  # the release's `chat.k`
 
-    def __call__(self, view: View, turns: Sequence[Turn]) -> None:
-        parts = view.parts
-        queries = parts.retriever.contexts([turn.words for turn in turns])
-        k = self.k or parts.settings.k
+    def __call__(self, scope: SearchScope, turns: Sequence[Turn]) -> None:
+        assets = scope.assets
+        queries = assets.retriever.contexts([turn.words for turn in turns])
+        k = self.k or assets.settings.k
         add_first_replies(
-            view, turns, parts.dense("siamese").search(queries, k, view.visible.contexts)
+            scope, turns, assets.dense("siamese").search(queries, k, scope.visible.contexts)
         )
 
 
@@ -46,12 +48,12 @@ class SiameseRetrieval:
 class TfIdfRetrieval:
     k: int | None = None
 
-    def __call__(self, view: View, turns: Sequence[Turn]) -> None:
-        parts = view.parts
-        queries = [parts.tfidf("words").vector(terms(t.words, hit_stop_words())) for t in turns]
-        k = self.k or parts.settings.k
+    def __call__(self, scope: SearchScope, turns: Sequence[Turn]) -> None:
+        assets = scope.assets
+        queries = [assets.tfidf("words").vector(terms(t.words, hit_stop_words())) for t in turns]
+        k = self.k or assets.settings.k
         add_first_replies(
-            view, turns, parts.lexical("words").search(queries, k, view.visible.contexts)
+            scope, turns, assets.lexical("words").search(queries, k, scope.visible.contexts)
         )
 
 
@@ -73,36 +75,36 @@ class Generation:
     from_contexts: bool = True
     per_input: int = 1  # how many of a beam's replies are kept
 
-    def __call__(self, view: View, turns: Sequence[Turn]) -> None:
-        parts = view.parts
+    def __call__(self, scope: SearchScope, turns: Sequence[Turn]) -> None:
+        assets = scope.assets
         inputs = [Input(turn, turn.query, turn.words) for turn in turns]
         for turn in turns if self.from_contexts else ():
             rows = [found.row or 0 for found in turn.candidates]
-            (contexts,) = parts.corpus.values(rows, "context_words") if rows else [[]]
+            (contexts,) = assets.corpus.values(rows, "context_words") if rows else [[]]
             for found, row, words in zip(turn.candidates, rows, contexts, strict=True):
-                ahead = self.written_ahead(view, row)
+                ahead = self.written_ahead(scope, row)
                 inputs.append(Input(turn, found.context, words, found.context_similarity, ahead))
         texts = [each.words for each in inputs if not each.ahead]
-        beams = iter(parts.generator(self.network).generate(texts, parts.settings.beam_width))
+        beams = iter(assets.generator(self.network).generate(texts, assets.settings.beam_width))
         for turn, context, _, similarity, ahead in inputs:
-            allowed = [ahead] if ahead else filter(partial(may_say, view), next(beams))
+            allowed = [ahead] if ahead else filter(partial(may_say, scope), next(beams))
             for text in islice(allowed, self.per_input):
-                words = parts.segmenter.cut(text)
+                words = assets.segmenter.cut(text)
                 turn.candidates.append(
                     Candidate(text, "generated", context, similarity, words=words)
                 )
 
-    def written_ahead(self, view: View, row: int) -> str:
+    def written_ahead(self, scope: SearchScope, row: int) -> str:
         """Only the best of a beam is stored, so one that may not be said is searched for anew."""
-        parts = view.parts
-        if self.network != "generator" or self.per_input > 1 or parts.written is None:
+        assets = scope.assets
+        if self.network != "generator" or self.per_input > 1 or assets.written is None:
             return ""
-        text = parts.generator().text(parts.written[parts.corpus.context_ids[row]].tolist())
-        return text if may_say(view, text) else ""
+        text = assets.generator().text(assets.written[assets.corpus.context_ids[row]].tolist())
+        return text if may_say(scope, text) else ""
 
 
-def may_say(view: View, text: str) -> bool:
+def may_say(scope: SearchScope, text: str) -> bool:
     """Stored replies passed these checks when they were cleaned and masked."""
-    blocked = holds_any(text, view.parts.settings.block_words)
-    forgotten = BLANK in text or view.parts.forgotten.holds(text)
+    blocked = holds_any(text, scope.assets.settings.block_words)
+    forgotten = BLANK in text or scope.assets.forgotten.holds(text)
     return bool(characters(text)) and not (blocked or forgotten) and unsafe_reason(text) is None

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .default import BestFit
-from .paper import Likelihood, PostRanking
+from .choosers.default import BestFit
+from .choosers.paper import Likelihood, PostRanking
 from .pool import Pool
 from .sources import Generation, SiameseRetrieval, TfIdfRetrieval
 from .turn import Chooser, Source

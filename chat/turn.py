@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .assets import ReleaseAssets
 from .corpus import Visible
-from .parts import Parts
 from .tokens import Words
 
 SAME_QUESTION = "same question"
@@ -53,23 +53,23 @@ class Choice(NamedTuple):
     confidence: float | None = None
 
 
-class View(NamedTuple):
+class SearchScope(NamedTuple):
     """A release, with the rows that may be used."""
 
-    parts: Parts
+    assets: ReleaseAssets
     visible: Visible
 
 
-Source = Callable[[View, Sequence[Turn]], None]  # adds candidates to each turn
+Source = Callable[[SearchScope, Sequence[Turn]], None]  # adds candidates to each turn
 
 
 class Chooser(Protocol):
     def score(
-        self, view: View, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+        self, scope: SearchScope, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
     ) -> None:
         """Set the score of each turn's replies: its own candidates, or any others."""
 
-    def choose(self, view: View, turn: Turn) -> Choice:
+    def choose(self, scope: SearchScope, turn: Turn) -> Choice:
         """Pick among the turn's scored candidates."""
 
 

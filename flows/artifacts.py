@@ -17,7 +17,7 @@ from prefect.artifacts import (
 )
 from prefect.exceptions import PrefectException
 
-from ..pipeline.run import Progress, Result
+from ..pipeline.runtime.run import Progress, Result
 
 PROGRESS_SECONDS = 10  # an update waits for the server
 CURVE = "learning curve"

@@ -16,11 +16,11 @@ from typing import Any
 
 import cloudpickle
 
-from ..pipeline import remote
-from ..pipeline.named_files import plan
+from ..pipeline.corpus.named_files import plan
 from ..pipeline.readers.streams import is_url
-from ..pipeline.run import Run
-from ..pipeline.workers import scratch_folder
+from ..pipeline.runtime import remote
+from ..pipeline.runtime.run import Run
+from ..pipeline.runtime.workers import scratch_folder
 from ..storage.cache import Output, Work
 from ..storage.errors import TransientError, UserError
 from ..storage.workspace import Sources

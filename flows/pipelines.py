@@ -12,14 +12,14 @@ from prefect import flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed, State
 
-from ..pipeline.driver import Driver
-from ..pipeline.promote import Verdict
-from ..pipeline.request import Request, Stage, Starter
+from ..pipeline.releasing.promote import Verdict
+from ..pipeline.runtime.driver import Driver
+from ..pipeline.runtime.request import Request, Stage, Starter
 from ..settings.presets import Preset
 from ..storage.errors import UserError
 from ..storage.workspace import Workspace
-from . import runs
-from .server import api_client
+from .server import runs
+from .server.process import api_client
 from .tasks import as_task
 
 LOOK_SECONDS = 10  # between looks for a later run, while waiting

@@ -7,9 +7,9 @@ from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed, State
 
-from ..pipeline.crawl import CrawlStoppedError
-from ..pipeline.driver import StageFunction
-from ..pipeline.run import Result, Run
+from ..pipeline.corpus.crawl import CrawlStoppedError
+from ..pipeline.runtime.driver import StageFunction
+from ..pipeline.runtime.run import Result, Run
 from ..storage.errors import TransientError, UserError, disk_error
 from .artifacts import ProgressBar, publish
 from .cluster import check_cluster, with_cluster

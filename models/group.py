@@ -39,7 +39,7 @@ def size() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def shared_out(compute: Callable[..., Tensor], *sides: Tensor) -> Tensor:
+def data_parallel(compute: Callable[..., Tensor], *sides: Tensor) -> Tensor:
     """`compute(*sides)`, a result for each row. Gradients flow through this process's rows only.
 
     Every process gets every result, so in-batch negatives come from the whole batch.

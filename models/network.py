@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .group import shared_out
+from .group import data_parallel
 from .layers import CrossEntropy, Embedding
 from .sequences import PAD, START
 
@@ -90,7 +90,7 @@ class Generator(Network):
         return self.decode(inputs, self.start(contexts))[real]
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        return shared_out(self.token_losses, contexts, responses).sum()
+        return data_parallel(self.token_losses, contexts, responses).sum()
 
     def units(self, response_lengths: np.ndarray) -> int:
         return int(response_lengths.sum())

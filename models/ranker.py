@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .device import on_device
-from .group import shared_out
+from .group import data_parallel
 from .layers import Dropout, EncoderLayer
 from .network import Network, contrastive_loss
 from .sequences import PAD
@@ -63,8 +63,8 @@ class Ranker(Network):
         return F.normalize(self.project(sums / lengths[:, None]).float(), dim=-1)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        queries = shared_out(partial(self, role=CONTEXT), contexts)
-        replies = shared_out(partial(self, role=REPLY), responses)
+        queries = data_parallel(partial(self, role=CONTEXT), contexts)
+        replies = data_parallel(partial(self, role=REPLY), responses)
         return contrastive_loss(queries, replies, TEMPERATURE)
 
 

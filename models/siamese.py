@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .group import shared_out
+from .group import data_parallel
 from .layers import LSTM, Dropout, Embedding
 from .network import Network, contrastive_loss
 from .sequences import PAD
@@ -42,9 +42,9 @@ class Siamese(Network):
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
         """A context's positives are its reply and, in training, itself with words missing."""
-        encoded = shared_out(self, contexts)
+        encoded = data_parallel(self, contexts)
         positives = [responses, drop_words(contexts)] if self.training else [responses]
-        losses = [contrastive_loss(encoded, shared_out(self, p), TEMPERATURE) for p in positives]
+        losses = [contrastive_loss(encoded, data_parallel(self, p), TEMPERATURE) for p in positives]
         return torch.stack(losses).sum()
 
 

@@ -4,17 +4,14 @@ import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import cached_property
-from importlib import import_module, metadata
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .errors import DamagedError
-from .files import check_space, file_digest, read_json, sync, value_digest, write_json
+from .files import check_space, file_digest, read_json, sync, write_json
 
 MANIFEST = "manifest.json"
-KEY_LENGTH = 16
 
 Work = Callable[[Path], None]  # fills the folder that it is given
 
@@ -56,33 +53,6 @@ class Output:
 
     def json(self, name: str) -> Any:
         return read_json(self.file(name).checked())
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that decides a stage's output, and so its key."""
-
-    stage: str
-    inputs: Any = ()  # digests, in any shape that JSON can hold
-    settings: Any = None  # its own section, without paths
-    modules: Sequence[str] = ()  # source under `huiying`: "text/segment.py", or a folder
-    libraries: Sequence[str] = ()  # distributions whose version changes the output
-    resumable: bool = field(default=False, kw_only=True)  # unfinished work is kept for a retry
-
-    @cached_property
-    def key(self) -> str:
-        code = {module: source_digest(module) for module in self.modules}
-        versions = {library: metadata.version(library) for library in self.libraries}
-        return value_digest([self.stage, self.inputs, self.settings, code, versions])[:KEY_LENGTH]
-
-
-def source_digest(module: str) -> str:
-    package, _, rest = module.partition("/")
-    path = Path(import_module(f"huiying.{package}").__path__[0], rest)
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return value_digest(
-        [file_digest(file) for file in files if "__pycache__" not in file.parts and file.suffix]
-    )
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:

@@ -28,7 +28,7 @@ DROPPED_SCHEMA = PAIR_SCHEMA.append(pa.field("reason", pa.string()))
 SEGMENTED_SCHEMA = pa.schema(
     [*PAIR_SCHEMA, ("context_words", STRINGS), ("response_words", STRINGS)]
 )
-# Hashes that stand for a row's texts wherever the whole corpus is compared: see `pipeline/keys.py`.
+# Hashes that stand for a row's texts where the whole corpus is compared: `pipeline/corpus/keys.py`.
 KEYS = ("context_key", "response_key", "near_context_key", "near_response_key", "thread_key")
 KEYED_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, *((name, pa.uint64()) for name in KEYS)])
 

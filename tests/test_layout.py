@@ -42,5 +42,9 @@ def test_imports_point_one_way(folder):
     assert ("prefect" in libraries) == (folder == "flows")
 
 
+def test_pipeline_keeps_its_files_in_rooms():
+    assert len(list((ROOT / "pipeline").glob("*.py"))) <= 6
+
+
 def test_the_networks_run_on_a_bare_host():
     assert imports("models")[1] - sys.stdlib_module_names == {"numpy", "safetensors", "torch"}

@@ -56,7 +56,7 @@ class Live:
             if self.problem and release == self.failed and time.monotonic() < self.retry_at:
                 self.withheld = forgotten != self.obeyed
                 return
-            if release.files != self.bot.parts.files or release.blocked_since() != self.blocked:
+            if release.files != self.bot.assets.files or release.blocked_since() != self.blocked:
                 self.switch_to(release)
             self.problem, self.failed, self.withheld = None, None, False
             if not (forgotten and forgotten.pending):
@@ -96,7 +96,7 @@ def warmed(release: Release) -> Bot:
 def load_whole(release: Release) -> Bot:
     bot = Bot.of(release.verified())
     # A stored question and a new one, with and without a history, take different paths.
-    queries = [bot.parts.corpus.value("context", 0)[:200], "你好，今天过得怎么样？"]
+    queries = [bot.assets.corpus.value("context", 0)[:200], "你好，今天过得怎么样？"]
     for system in bot.systems:
         bot.reply_many(queries, [[], ["在吗", "在"]], system)
     return bot

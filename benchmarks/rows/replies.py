@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from harness import CPU_ONLY, HERE, NotMeasured, reported
 
-from huiying.app.reply import read_queries
+from huiying.app.commands.reply import read_queries
 from huiying.storage.releases import open_release
 from huiying.storage.workspace import Workspace
 from huiying.text.normalize import normalize

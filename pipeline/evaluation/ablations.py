@@ -1,6 +1,6 @@
 """The `paper` system, with one thing changed at a time."""
 
-from ...chat.paper import PostRanking
+from ...chat.choosers.paper import PostRanking
 from ...chat.sources import Generation, SiameseRetrieval, TfIdfRetrieval
 from ...chat.systems import System
 

@@ -20,7 +20,7 @@ from ...chat.systems import System
 from ...storage.cache import File
 from ...storage.files import write_json
 from ...storage.releases import Release
-from ..run import Progress
+from ..runtime.run import Progress
 from .ablations import ABLATIONS, NO_NETWORK
 from .bootstrap import Draws, weights
 from .controls import control_replies
@@ -52,7 +52,7 @@ def compare(release: Path, test: File, experiment: bool, progress: Progress, fol
         sources[name] = Counter(reply.source for reply in replies)
         rows += reply_rows(name, pairs, [(r.text, r.source, r.confidence) for r in replies])
     progress(len(systems) / (len(systems) + 1), "controls, perplexity and latency")
-    others = control_replies(bot.view.visible, pairs) | {"people": pairs.references}
+    others = control_replies(bot.scope.visible, pairs) | {"people": pairs.references}
     for name, texts in others.items():
         draws[name] = statistics(pairs.queries, texts, pairs.references).draws
         rows += reply_rows(name, pairs, [(text, name, None) for text in texts])
@@ -60,11 +60,11 @@ def compare(release: Path, test: File, experiment: bool, progress: Progress, fol
     answers = {name: bot.reply_many(PAPER_QUERIES, system=name) for name in named}
     facts = {
         "sources": sources,
-        "perplexity": {n: perplexity(bot, n, pairs) for n in GENERATORS if bot.parts.has(n)},
+        "perplexity": {n: perplexity(bot, n, pairs) for n in GENERATORS if bot.assets.has(n)},
         "paper_examples": {n: {r.query: r.text for r in found} for n, found in answers.items()},
         # Last, since it empties the generators' memory.
         "latency": {name: latency(bot, name, pairs.queries[:TIMED_QUERIES]) for name in named},
-        "device": bot.parts.retriever.network.device.type,
+        "device": bot.assets.retriever.network.device.type,
         "threads": torch.get_num_threads(),
     }
     write_json(folder / "facts.json", facts)
@@ -94,19 +94,19 @@ def reply_rows(
 
 def perplexity(bot: Bot, network: str, pairs: HeldOut) -> dict[str, list[float]]:
     """Draws of the real replies' perplexity, after their own query and after another's."""
-    queries, references = ([bot.parts.segmenter.cut(text) for text in side] for side in pairs)
+    queries, references = ([bot.assets.segmenter.cut(text) for text in side] for side in pairs)
     half = len(queries) // 2
     resamples = weights(len(queries))
     found = {}
     for name, contexts in (("right", queries), ("shuffled", queries[half:] + queries[:half])):
-        totals, lengths = bot.parts.generator(network).log_likelihoods(contexts, references)
+        totals, lengths = bot.assets.generator(network).log_likelihoods(contexts, references)
         found[name] = np.exp(-(resamples @ totals) / (resamples @ lengths)).tolist()
     return found
 
 
 def latency(bot: Bot, system: str, queries: Sequence[str]) -> dict[str, float]:
     """One query at a time, with the networks loaded but none of their results remembered."""
-    networks = [part for part in bot.parts.loaded.values() if isinstance(part, Trained)]
+    networks = [part for part in bot.assets.loaded.values() if isinstance(part, Trained)]
     milliseconds = []
     for query in queries:
         for network in networks:

@@ -11,7 +11,7 @@ from ...chat.bot import Bot
 from ...chat.query import MAX_QUERY
 from ...chat.systems import System
 from ...chat.turn import Reply
-from ..run import Progress
+from ..runtime.run import Progress
 from .metrics import Statistics, statistics
 from .recall import line_ups, recalled
 
@@ -45,7 +45,7 @@ def score_system(
     The release's held-out rows are hidden, beside any that `bot` hides already.
     """
     queries, references = HeldOut.read(pairs)
-    hidden = ~bot.view.visible.rows | bot.parts.corpus.rows_with("part", ["valid", "test"])
+    hidden = ~bot.scope.visible.rows | bot.assets.corpus.rows_with("part", ["valid", "test"])
     bot = bot.for_evaluation()
     rows = line_ups(references)
     replies: list[Reply] = []
@@ -69,5 +69,5 @@ def check_hidden(replies: Sequence[Reply], hidden: np.ndarray) -> None:
             if candidate.row is not None and hidden[candidate.row]:
                 raise RuntimeError(
                     f"The system '{reply.system}' offered the held-out row {candidate.row}, so its "
-                    "scores would be false. Every candidate source must obey `view.visible`."
+                    "scores would be false. Every candidate source must obey `scope.visible`."
                 )

@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...chat.corpus import GAP, texts_of, words_of
-from ...chat.lexical import LexicalIndex, Match
-from ...chat.search import Hits, Selection
+from ...chat.search.lexical import LexicalIndex, Match
+from ...chat.search.selection import Hits, Selection
 from ...storage.arrays import read_arrays, write_arrays
 from ...storage.cache import File
 from ...storage.files import write_json
 from ...storage.pairs import STRINGS
 from ...text.terms import character_grams, hit_stop_words, terms
 from ...text.tfidf import MAX_TEXTS, Occurrences, TfIdf, runs, term_keys
-from ..words import Words
+from ..corpus.words import Words
 from .recall import Effort, K, tuned
 from .texts import chunks, curated_count
 

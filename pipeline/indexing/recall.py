@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...chat.search import Hits
+from ...chat.search.selection import Hits
 
 K = 5
 TARGET = 0.985  # leaves a margin over 0.95 for queries unlike these

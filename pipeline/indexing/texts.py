@@ -14,7 +14,7 @@ from ...storage.arrays import read_arrays, write_arrays
 from ...storage.cache import File
 from ...storage.pairs import group_writer, row_groups
 from ...text.safety import block_form
-from ..split import PAIRS_SCHEMA
+from ..corpus.split import PAIRS_SCHEMA
 
 CHUNK = 2**16  # texts that are Python objects at a time
 QUESTIONS = 1000  # for measuring recall

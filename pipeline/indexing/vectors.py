@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from ...chat.corpus import words_of
-from ...chat.search import EXACT_ITEMS, Hits, Selection
+from ...chat.search.selection import EXACT_ITEMS, Hits, Selection
 from ...storage.arrays import read_matrix
 from ...storage.cache import File
 from ...storage.files import write_json
@@ -26,8 +26,8 @@ class Questions(NamedTuple):
 
 
 def write_encoded(name: str, network: Sequence[File], shard: File, folder: Path) -> None:
-    from ...chat.dense import quantised
     from ...chat.networks import Ranker, Retriever
+    from ...chat.search.dense import quantised
 
     (path,) = {file.checked().parent for file in network}
     encode = Retriever(path).contexts if name == "siamese" else getattr(Ranker(path), name)
@@ -52,7 +52,7 @@ def write_dense(
     folder: Path,
 ) -> None:
     """With `questions` to tune it on, the index is approximate."""
-    from ...chat.shortlists import write_flat
+    from ...chat.search.shortlists import write_flat
 
     write_joined(name, places, known, shards, folder)
     path = folder / f"index/{name}.npy"
@@ -94,8 +94,8 @@ def merged(places: np.ndarray, known: File | None, shards: Sequence[File]) -> It
 
 
 def approximate(path: Path, questions: Questions) -> dict[str, Any]:
-    from ...chat.dense import DenseIndex, unit
-    from ...chat.shortlists import Shortlister, write_clusters
+    from ...chat.search.dense import DenseIndex, unit
+    from ...chat.search.shortlists import Shortlister, write_clusters
 
     codes, queries = read_matrix(path), unit(np.load(questions.vectors.checked()))
     own = pq.read_table(questions.texts.checked())["own"].to_numpy()
@@ -113,7 +113,7 @@ def approximate(path: Path, questions: Questions) -> dict[str, Any]:
 
 
 def exact_hits(codes: np.ndarray, queries: np.ndarray) -> list[Hits]:
-    from ...chat.dense import Scan, best
+    from ...chat.search.dense import Scan, best
 
     scans = (
         Scan(part := codes[start : start + EXACT_ITEMS], np.arange(start, start + len(part)))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...storage.errors import UserError
 from ...storage.files import file_digest, read_json
-from ..run import NotBuiltError, Run
+from ..runtime.run import NotBuiltError, Run
 
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 FILES = ("config.json", "vocab.txt")

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ...settings.cluster import ClusterSettings
-from ..ports import HOST, free_port
+from ..runtime.ports import HOST, free_port
 
 PYTHON = [sys.executable, "-P", "-m"]
 SSH = ["ssh", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=15"]
@@ -17,10 +17,12 @@ LEASH = [
     "-",
 ]
 
+TRAINER = "huiying.models.train"
+
 
 def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
     """This machine's command, then one for each other host."""
-    trainer = ["huiying.models.train", str(job)]
+    trainer = [TRAINER, str(job)]
     hosts = cluster.hosts or [HOST]
     if len(hosts) * cluster.processes == 1:
         return [[*PYTHON, *trainer]]

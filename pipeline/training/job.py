@@ -11,21 +11,16 @@ from safetensors.numpy import save_file
 from ...models.budget import Budget
 from ...models.sequences import Pairs
 from ...settings.networks import TrainingSettings
-from ...storage.cache import Output, Recipe
+from ...storage.cache import Output
 from ...storage.files import write_json
 from ...text.vocabulary import Vocabulary
-from ..run import Result, Run
-from ..words import WORDS
+from ..corpus.words import WORDS
+from ..runtime.recipe import Recipe
+from ..runtime.run import Result, Run
+from .hosts import TRAINER
 from .launch import describe_loss, run_job
 from .token_ids import Reading, encode_file
 
-# What any network's weights depend on, beside its own module and its stage's.
-MODULES = [
-    *(f"models/{name}.py" for name in ("train", "network", "layers", "sequences", "device")),
-    *("models/group.py", "models/store.py"),
-    *("pipeline/training/job.py", "pipeline/training/token_ids.py", "pipeline/words.py"),
-    *("chat/tokens.py", "text/vocabulary.py", "text/terms.py"),
-]
 PARTS = {"train": "train.parquet", "valid": "stopping.parquet"}
 INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
 
@@ -44,16 +39,15 @@ def train_network(
     split: Result,
     make_job: Callable[[], Job],
     inputs: Any,
-    modules: list[str],
 ) -> Result:
-    """`inputs` and `modules` are what `make_job` depends on, beside the split and the settings."""
+    """`inputs` are what `make_job` depends on, beside the split and the settings."""
     settings: TrainingSettings = getattr(run.settings, stage)
     digests = [split.output.digests[name] for name in PARTS.values()]
     recipe = Recipe(
         stage,
         inputs=[digests, inputs],
         settings=settings.model_dump(exclude={"base"}),
-        modules=MODULES + modules,
+        modules=[make_job.__module__, TRAINER],
         resumable=True,
     )
 

@@ -14,7 +14,7 @@ from threading import Thread
 from typing import IO, Any
 
 from ...storage.errors import TransientError, UserError
-from ..run import Run
+from ..runtime.run import Run
 from .hosts import training_commands
 
 # glibc otherwise hands each large tensor back to the system, and every step faults its pages in.

@@ -5,11 +5,11 @@ from functools import partial
 
 from ...settings.networks import DecoderSettings, TrainingSettings
 from ...text.vocabulary import Vocabulary
-from ..run import Result, Run
-from ..word2vec import starting_embeddings
-from ..words import load_counts
+from ..corpus.words import load_counts
+from ..runtime.run import Result, Run
 from .job import Job, train_network
 from .token_ids import CONTEXT, REPLY, RETRIEVER, Reading
+from .word2vec import starting_embeddings
 
 SHAPE = {"layers", "hidden", "width", "heads", "feed_forward", "dropout", "tie_output"}
 
@@ -56,5 +56,4 @@ def train(
         shape = {"kind": kind, "dimensions": table.shape[1]} | settings.model_dump(include=SHAPE)
         return Job(shape, vocabulary, {"embedding.weight": table}, readings)
 
-    modules = [f"models/{kind.lower()}.py", "pipeline/training/networks.py", "pipeline/word2vec.py"]
-    return train_network(run, stage, split, make_job, word2vec.output.digests, modules)
+    return train_network(run, stage, split, make_job, word2vec.output.digests)

@@ -8,8 +8,8 @@ from ...chat.tokens import RANKER_TOKENS, ranker_tokens
 from ...settings.networks import RankerSettings
 from ...storage.errors import UserError
 from ...text.vocabulary import SPECIALS, Vocabulary
-from ..run import Result, Run
-from ..words import load_counts
+from ..corpus.words import load_counts
+from ..runtime.run import Result, Run
 from .base_model import base_version, fetch_base
 from .job import Job, train_network
 from .token_ids import RANKER
@@ -32,8 +32,7 @@ def ranker(run: Run, split: Result) -> Result:
     settings = run.settings.ranker
     base = fetch_base(run)
     make_job = partial(bert_job, base, settings) if base else partial(own_job, split, settings)
-    modules = ["models/ranker.py", "pipeline/training/ranker.py"]
-    return train_network(run, "ranker", split, make_job, base and base_version(base), modules)
+    return train_network(run, "ranker", split, make_job, base and base_version(base))
 
 
 def job(settings: RankerSettings, vocabulary: Vocabulary, initial: dict, **sizes: int) -> Job:

@@ -15,7 +15,7 @@ import numpy as np
 from ...chat.tokens import MAX_CONTEXT, MAX_REPLY, RANKER_TOKENS, ranker_tokens
 from ...models.sequences import END, START, UNKNOWN, Sequences
 from ...text.vocabulary import Vocabulary
-from ..words import MEMO_WORDS, Words, words_in
+from ..corpus.words import MEMO_WORDS, Words, words_in
 
 
 @dataclass(frozen=True)

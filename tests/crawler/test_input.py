@@ -7,8 +7,8 @@ import pytest
 from huiying.crawler.cookie import read_cookie
 from huiying.crawler.endpoints import Endpoints
 from huiying.crawler.engine import scrapy_settings
-from huiying.pipeline.crawl import check_targets, crawl
-from huiying.pipeline.run import NotBuiltError, Run
+from huiying.pipeline.corpus.crawl import check_targets, crawl
+from huiying.pipeline.runtime.run import NotBuiltError, Run
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
 

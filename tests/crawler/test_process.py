@@ -16,8 +16,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from weibo_site import COOKIE, LOGIN, TOKEN, Answer, WeiboSite, threads_from
 
 from huiying.crawler.frontier import open_frontier
-from huiying.pipeline.crawl import crawl
-from huiying.pipeline.run import Run
+from huiying.pipeline.corpus.crawl import crawl
+from huiying.pipeline.runtime.run import Run
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
 

@@ -14,11 +14,12 @@ import pytest
 from toy import TINY, build, toy_pairs, write_tsv
 
 from huiying.flows import cluster
-from huiying.pipeline import index, remote
-from huiying.pipeline.driver import Driver
-from huiying.pipeline.ports import free_port
-from huiying.pipeline.request import Request
-from huiying.storage.cache import Recipe
+from huiying.pipeline.indexing import index
+from huiying.pipeline.runtime import remote
+from huiying.pipeline.runtime.driver import Driver
+from huiying.pipeline.runtime.ports import free_port
+from huiying.pipeline.runtime.recipe import Recipe
+from huiying.pipeline.runtime.request import Request
 from huiying.storage.errors import TransientError, UserError
 
 STAGES = ("read", "clean", "segment")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from huiying.flows import database
-from huiying.flows.deployments import deployment_file, read_deployments
-from huiying.flows.server import joined_environment, owning
-from huiying.flows.up import drop_own_password
-from huiying.pipeline.ports import free_port
+from huiying.flows.server import database
+from huiying.flows.server.deployments import deployment_file, read_deployments
+from huiying.flows.server.process import joined_environment, owning
+from huiying.flows.server.up import drop_own_password
+from huiying.pipeline.runtime.ports import free_port
 from huiying.storage.errors import UserError
 
 

@@ -17,10 +17,10 @@ import pytest
 from crawling import HUIYING
 from operating import SECRET, files_holding, gated_copy, train_here
 
-from huiying.flows import runs
-from huiying.flows.deployments import check_not_taken
-from huiying.flows.server import answers, api_client, running_settings
-from huiying.pipeline.ports import free_port
+from huiying.flows.server import runs
+from huiying.flows.server.deployments import check_not_taken
+from huiying.flows.server.process import answers, api_client, running_settings
+from huiying.pipeline.runtime.ports import free_port
 from huiying.pipeline.training import job as training
 from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id
@@ -94,11 +94,13 @@ class Up:
             yield run
 
     def service(self, name):
-        """The id of the `prefect` process under this `up`'s leash, if there is one now."""
-        for leash in children(self.process.pid):
-            listed = subprocess.run(["ps", "-ww", "-o", "args=", str(leash)], capture_output=True)
-            if f"leash {name} ".encode() in listed.stdout:
-                return next(iter(children(leash)), None)
+        """The id of the `prefect` process under this `up`'s watchdog, if there is one now."""
+        for watchdog in children(self.process.pid):
+            listed = subprocess.run(
+                ["ps", "-ww", "-o", "args=", str(watchdog)], capture_output=True
+            )
+            if f"watchdog {name} ".encode() in listed.stdout:
+                return next(iter(children(watchdog)), None)
 
 
 def children(pid):

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from huiying.app.init import init
+from huiying.app.commands.init import init
 from huiying.settings import load_settings
 from huiying.settings.reference import as_markdown
 

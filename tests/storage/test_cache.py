@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from operating import flip_a_byte
 
 from huiying.storage import cache
-from huiying.storage.cache import Recipe
 from huiying.storage.errors import DamagedError, UserError
 from huiying.storage.files import atomic
 
@@ -35,19 +34,6 @@ def test_a_rebuilt_folder_holds_exactly_the_last_work(tmp_path_factory, files):
     assert (built.cached, found.cached) == (False, True)
     assert {name: found.file(name).checked().read_bytes() for name in found.digests} == files
     assert sum(path.is_file() for path in folder.rglob("*")) == len(files) + 1
-
-
-def test_each_part_of_a_recipe_changes_the_key():
-    recipes = [
-        Recipe("clean"),
-        Recipe("split"),
-        Recipe("clean", ["x"]),
-        Recipe("clean", settings=["x"]),
-        Recipe("clean", modules=["text/terms.py"]),
-        Recipe("clean", libraries=["jieba"]),
-    ]
-    assert len({recipe.key for recipe in recipes}) == len(recipes)
-    assert Recipe("clean", {"a": 1, "b": 2}).key == Recipe("clean", {"b": 2, "a": 1}).key
 
 
 @pytest.mark.parametrize("resumable", [False, True])

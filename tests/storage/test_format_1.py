@@ -13,8 +13,8 @@ from toy import write_tsv
 from weibo_site import WeiboSite, threads_from
 
 from huiying.chat import Bot
-from huiying.pipeline.driver import Driver
-from huiying.pipeline.request import Request
+from huiying.pipeline.runtime.driver import Driver
+from huiying.pipeline.runtime.request import Request
 from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id, open_release
 from huiying.storage.status import status
@@ -52,11 +52,11 @@ def test_it_gives_its_replies(frozen, system, query, reply):
 
 def test_its_dictionary_block_list_and_written_replies_hold(frozen):
     bot = Bot.load(frozen.root)
-    assert "歪杯子" in bot.parts.segmenter.cut("做了一只歪杯子")
+    assert "歪杯子" in bot.assets.segmenter.cut("做了一只歪杯子")
     assert "香菜" not in str([c.text for c in bot.reply("这碗牛肉面太香了").candidates])
-    (row,) = bot.view.visible.rows_asking("阳台上的薄荷又长高了")
-    written = bot.parts.written[bot.parts.corpus.context_ids[row]]
-    assert bot.parts.generator().text(written.tolist()) == "摘几片泡水喝吧"
+    (row,) = bot.scope.visible.rows_asking("阳台上的薄荷又长高了")
+    written = bot.assets.written[bot.assets.corpus.context_ids[row]]
+    assert bot.assets.generator().text(written.tolist()) == "摘几片泡水喝吧"
 
 
 def test_it_goes_on_crawling_and_refreshing(frozen, tmp_path):

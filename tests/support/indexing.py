@@ -4,10 +4,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from huiying.chat.corpus import Corpus
-from huiying.chat.lexical import LexicalIndex
+from huiying.chat.search.lexical import LexicalIndex
+from huiying.pipeline.corpus.split import PAIRS_SCHEMA
 from huiying.pipeline.indexing.postings import write_lexical
 from huiying.pipeline.indexing.texts import write_rows, write_side
-from huiying.pipeline.split import PAIRS_SCHEMA
 from huiying.storage.cache import File
 from huiying.storage.files import file_digest
 

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from toy import build, toy_pairs, write_tsv
 
-from huiying.pipeline.driver import Driver
-from huiying.pipeline.request import Request
+from huiying.pipeline.runtime.driver import Driver
+from huiying.pipeline.runtime.request import Request
 from huiying.pipeline.training import job as training
 from huiying.storage.releases import open_release
 from huiying.storage.workspace import Workspace

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from huiying.pipeline.keys import with_keys
-from huiying.pipeline.named_files import resolve_sources
-from huiying.pipeline.read import read
+from huiying.pipeline.corpus.keys import with_keys
+from huiying.pipeline.corpus.named_files import resolve_sources
+from huiying.pipeline.corpus.read import read
 from huiying.pipeline.readers.sources import find_sources
-from huiying.pipeline.run import Run
+from huiying.pipeline.runtime.run import Run
 from huiying.settings import load_settings
 from huiying.settings.read import ReadSettings
 from huiying.storage.pairs import PAIR_SCHEMA, Pair, read_pairs

@@ -7,10 +7,10 @@ from threading import Thread
 
 import httpx
 
-from huiying.app.serve import listen
+from huiying.app.commands.serve import listen
 from huiying.app.server.api import create_app
 from huiying.app.server.run import server_for
-from huiying.pipeline.release import write_release
+from huiying.pipeline.releasing.release import write_release
 from huiying.storage import cache
 from huiying.storage.releases import open_release
 

@@ -3,8 +3,9 @@
 import random
 from itertools import product
 
-from huiying.pipeline.driver import Driver
-from huiying.pipeline.request import Request
+from huiying.pipeline.runtime import recipe
+from huiying.pipeline.runtime.driver import Driver
+from huiying.pipeline.runtime.request import Request
 
 TIMES = ["今天", "明天", "周末", "下午", "晚上", "中午", "下周", "假期", "月底", "早上"]
 PEOPLE = ["同事", "同学", "室友", "邻居", "表哥", "姐姐", "老师", "朋友", "舅舅", "队友"]
@@ -59,3 +60,10 @@ def build(workspace, *corpus, overrides=(), **options):
     """Run the stages without Prefect, and return their results by name."""
     files = tuple(map(str, corpus))
     return Driver(Request(str(workspace), files, overrides=(*TINY, *overrides), **options)).go()
+
+
+def edit_module(monkeypatch, name):
+    """Have cache keys see a change in this module's source."""
+    read = recipe.read_module
+    edited = read(name)._replace(digest="edited")
+    monkeypatch.setattr(recipe, "read_module", lambda one: edited if one == name else read(one))

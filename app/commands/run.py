@@ -1,0 +1,84 @@
+"""`huiying run` and `huiying experiment`."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...storage.releases import live_id
+from ...storage.workspace import Workspace
+from .options import (
+    CorpusArgument,
+    CuratedOption,
+    FormatOption,
+    SetOption,
+    WorkspaceOption,
+    with_format,
+)
+
+SAMPLE_QUERIES = ["你好", "你最近怎么样？", "很高兴认识你呀", "你是个机器人吗？", "谢谢你"]
+
+
+def run(
+    context: typer.Context,
+    corpus: CorpusArgument = None,
+    curated: CuratedOption = None,
+    preset: Annotated[str | None, typer.Option(help="demo, standard or paper.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="STAGE", help="Stop after it.")] = None,
+    force: Annotated[
+        list[str] | None, typer.Option(metavar="STAGE", help="Run it even if it is cached.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run.")] = False,
+    corpus_format: FormatOption = None,
+    overrides: SetOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Build a bot from a corpus, and put it live. Unchanged stages are cached."""
+    from ...flows.server.launch import launch
+    from ...pipeline.runtime.driver import Driver
+    from ...pipeline.runtime.request import Request
+
+    request = Request(
+        workspace=str(workspace) if workspace else None,
+        corpus=tuple(corpus or ()),
+        curated=tuple(curated or ()),
+        preset=preset and preset.lower(),
+        overrides=with_format(overrides, corpus_format),
+        until=until and until.lower(),
+        force=tuple(stage.lower() for stage in force or ()),
+        dry=dry_run,
+        experiment=context.info_name == "experiment",
+    )
+    if dry_run:
+        Driver(request).go()
+        return
+    before = live_id(Workspace.at(workspace))
+    launch(request)
+    if request.stages()[-1] == "promote":
+        show_next_steps(workspace, before)
+
+
+def show_next_steps(folder: Path | None, before: str | None) -> None:
+    workspace = Workspace.at(folder)
+    sample = not workspace.has_data(workspace.saved_sources())
+    if sample and live_id(workspace) != before:
+        from ...chat import Bot
+
+        print("\nA bot built from the sample corpus says:")
+        for reply in Bot.load(folder).reply_many(SAMPLE_QUERIES):
+            print(f"  > {reply.query}\n  {reply.text}")
+    option = f" --workspace {shlex.quote(str(folder))}" if folder else ""
+    command = "huiying" if shutil.which("huiying") else shlex.quote(os.path.relpath(sys.argv[0]))
+    print(
+        f"\nRelease {live_id(workspace)} is live. Try:\n"
+        f"  {command} reply{option} 你在哪过年\n"
+        f"  {command} chat{option}\n"
+        f"  {command} serve{option}\n"
+        f"  {command} status{option}"
+    )
+    if sample:
+        print(f"  {command} run YOUR_CORPUS.tsv")

@@ -1,0 +1,30 @@
+"""`huiying status`."""
+
+import json
+import textwrap
+
+from ...storage import status as stored
+from ...storage.workspace import Workspace
+from .options import JsonOption, WorkspaceOption
+
+
+def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+    """Show the last run, the releases and the disk use."""
+    report = stored.status(Workspace.at(workspace))
+    if as_json:
+        print(json.dumps(report, ensure_ascii=False, indent=1))
+        return
+    print(f"Workspace: {report['workspace']}")
+    if run := report["run"]:
+        kind = run.get("kind", "run")
+        print(f"Last {kind}: {run['state']}, preset {run['preset']}, started {run['started']}")
+        for stage in report["stages"]:
+            print(f"  {stage['name']:<10} {stage['state']:<7} {stage['seconds']:7.1f} s")
+        if ending := run["error"] or run.get("summary"):
+            print(textwrap.indent(ending, "  "))
+    print("Releases:" if report["releases"] else "No release yet. Build one with `huiying run`.")
+    for release in report["releases"]:
+        mark = next((role for role in ("live", "previous") if report[role] == release["id"]), "")
+        print(f"  {release['id']}  {release['created']}  {mark:<8}  {release['report'] or ''}")
+    if disk := report["disk_bytes"]:
+        print("Disk:", ", ".join(f"{name} {size / 1e6:,.1f} MB" for name, size in disk.items()))

@@ -1,0 +1,107 @@
+"""A release's networks, indexes and settings. Each is loaded and checked on first use."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..settings.bot import ChatSettings
+from ..storage.arrays import read_matrix
+from ..storage.cache import File, checked_paths
+from ..storage.files import read_json
+from ..storage.forgotten import Forgotten
+from ..text.segment import Segmenter
+from ..text.tfidf import TfIdf
+from .corpus import Corpus
+from .networks import Generator, Ranker, Retriever
+from .search.dense import DenseIndex
+from .search.lexical import LexicalIndex
+from .search.shortlists import Shortlister
+
+T = TypeVar("T")
+
+
+class ReleaseAssets:
+    def __init__(self, files: Mapping[str, File], description: Mapping[str, Any]) -> None:
+        """`files` go by their names in a release, though they may still be stage outputs."""
+        self.files = files
+        self.settings = ChatSettings(**description["chat"])
+        self.rules_off: list[str] = description["rules_off"]
+        self.forgotten = Forgotten(**description.get("forgotten", {}))
+        self.loaded: dict[str, Any] = {}
+        self.lock = RLock()
+
+    def has(self, name: str) -> bool:
+        return any(file.partition("/")[0] == name for file in self.files)
+
+    def load(self, name: str, loader: Callable[[Path], T]) -> T:
+        """`name` is a file, or a network's folder."""
+
+        def read() -> T:
+            inside = self.paths(*(file for file in self.files if file.startswith(f"{name}/")))
+            return loader(inside[0].parent if inside else self.files[name].checked())
+
+        return self.once(name, read)
+
+    def once(self, name: str, make: Callable[[], T]) -> T:
+        if name not in self.loaded:
+            with self.lock:
+                if name not in self.loaded:
+                    self.loaded[name] = make()
+        return self.loaded[name]
+
+    def paths(self, *names: str) -> list[Path]:
+        return checked_paths([self.files[name] for name in names])
+
+    @property
+    def corpus(self) -> Corpus:
+        names = (f"index/{name}.arrow" for name in ("rows", "context", "response"))
+        return self.once("corpus", lambda: Corpus(*self.paths(*names)))
+
+    @cached_property
+    def segmenter(self) -> Segmenter:
+        return self.load("dictionary.txt", Segmenter) if self.has("dictionary.txt") else Segmenter()
+
+    @property
+    def retriever(self) -> Retriever:
+        return self.load("retriever", Retriever)
+
+    @property
+    def ranker(self) -> Ranker:
+        return self.load("ranker", Ranker)
+
+    @property
+    def calibration(self) -> dict[str, Any]:
+        return self.load("calibration.json", read_json)
+
+    def generator(self, name: str = "generator") -> Generator:
+        return self.load(name, Generator)
+
+    @cached_property
+    def written(self) -> np.ndarray | None:
+        """The generator's best reply to each context, if the release was built to serve `paper`."""
+        name = f"index/written-{self.settings.beam_width}.npy"
+        return read_matrix(*self.paths(name)) if name in self.files else None
+
+    def effort(self, index: str) -> dict[str, int]:
+        """How hard an approximate index searches. Empty for an exact one."""
+        return self.load(f"index/{index}.json", read_json).get("effort", {})
+
+    def dense(self, name: str) -> DenseIndex:
+        def read() -> DenseIndex:
+            codes, lists = self.paths(f"index/{name}.npy", f"index/{name}.faiss")
+            return DenseIndex(read_matrix(codes), Shortlister.read(lists, **self.effort(name)))
+
+        return self.once(f"index/{name}", read)
+
+    def lexical(self, unit: str) -> LexicalIndex:
+        def read() -> LexicalIndex:
+            return LexicalIndex(self.files[f"index/{unit}.arrow"].checked(), **self.effort(unit))
+
+        return self.once(f"index/{unit}", read)
+
+    def tfidf(self, unit: str) -> TfIdf:
+        return self.lexical(unit).tfidf

@@ -1,0 +1,1 @@
+"""How `default` and `paper` score their candidates and pick one."""

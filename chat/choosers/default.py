@@ -1,0 +1,113 @@
+"""The chooser of `default`."""
+
+import random
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...text.normalize import fingerprint
+from ...text.terms import characters, is_echo
+from ..query import MAX_QUERY
+from ..triage.curated import covers
+from ..turn import Candidate, Choice, SearchScope, Turn
+from .signals import SIGNALS, confidence_score, signals
+
+# A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
+LOOP = re.compile(r"(?!(.)\1\1)(?:(.{3,40})\2|(..)\3\3)|(.)\4{9}")
+SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which thresholds are stored
+UNFITTED_THRESHOLD = 0.2
+
+
+@dataclass(frozen=True)
+class BestFit:
+    def score(
+        self, scope: SearchScope, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+    ) -> None:
+        weights = in_order(scope.assets.calibration["weights"])
+        for row, table in zip(replies, signals(scope, turns, replies), strict=True):
+            scores = (table @ weights).tolist()
+            for reply, values, score in zip(row, table.round(4).tolist(), scores, strict=True):
+                reply.signals, reply.score = dict(zip(SIGNALS, values, strict=True)), score
+
+    def choose(self, scope: SearchScope, turn: Turn) -> Choice:
+        turn.candidates.sort(key=lambda candidate: -candidate.score)
+        said = {fingerprint(text[:MAX_QUERY]) for text in turn.history}
+        if choice := curated_answer(scope, turn, said):
+            return choice
+        for candidate in turn.candidates:
+            candidate.note = objection(turn, candidate, said)
+        allowed = [candidate for candidate in turn.candidates if not candidate.note]
+        if same := [candidate for candidate in allowed if candidate.is_asked]:
+            return Choice(
+                pick(scope, turn, same), "It is a stored reply to this very question.", 1.0
+            )
+        fallback = Candidate(scope.assets.settings.fallback, "fallback")
+        if not allowed:
+            return Choice(fallback, "No candidate may be said.", 0.0)
+        calibration = scope.assets.calibration
+        sure = confidence(calibration, allowed[0])
+        bar = threshold(calibration, scope.assets.settings.fallback_share)
+        if sure < bar:
+            why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
+            return Choice(fallback, why, sure)
+        winner = pick(scope, turn, (c for c in allowed if confidence(calibration, c) >= bar))
+        place = "the best" if winner is allowed[0] else "near the best"
+        why = f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates."
+        return Choice(winner, why, confidence(calibration, winner))
+
+
+def curated_answer(scope: SearchScope, turn: Turn, said: set[str]) -> Choice | None:
+    """A curated answer may be said twice: a name must not change on being asked again."""
+    curated = [c for c in turn.candidates if c.source == "curated" and covers(scope, turn, c)]
+    if not curated:
+        return None
+    best = max(candidate.closeness for candidate in curated)
+    answers = [candidate for candidate in curated if candidate.closeness == best]
+    winner = pick(scope, turn, [c for c in answers if fingerprint(c.text) not in said] or answers)
+    return Choice(winner, f"It is curated, for a question with a closeness of {best:.2f}.", best)
+
+
+def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
+    """Why the candidate may not be said, or nothing."""
+    if candidate.source == "curated":
+        return "curated for another question"
+    if said and fingerprint(candidate.text) in said:
+        return "said before"
+    if candidate.is_asked:
+        return ""
+    if is_echo(turn.query, candidate.text):
+        return "echoes the query"
+    return "loops" if LOOP.search(characters(candidate.text)) else ""
+
+
+def pick(scope: SearchScope, turn: Turn, ranked: Iterable[Candidate]) -> Candidate:
+    """The best or, with variety, one near it. The same conversation gets the same pick."""
+    settings = scope.assets.settings
+    rest = iter(ranked)
+    best = next(rest)
+    if not settings.variety:
+        return best
+    near = [best, *(c for c in rest if c.score >= best.score - settings.variety)]
+    return random.Random(ascii((settings.seed, turn.query, list(turn.history)))).choice(near)
+
+
+def confidence(calibration: dict, candidate: Candidate) -> float:
+    """Without validation pairs there is no curve, and closeness stands in."""
+    if calibration["curve"] is None:
+        return candidate.closeness
+    slope, intercept = calibration["curve"]
+    table, weights = (in_order(named) for named in (candidate.signals, calibration["weights"]))
+    return float(1 + np.tanh((slope * confidence_score(table, weights) + intercept) / 2)) / 2
+
+
+def threshold(calibration: dict, share: float) -> float:
+    """The confidence that this share of the validation queries fell below."""
+    if not share or calibration["thresholds"] is None:
+        return UNFITTED_THRESHOLD if share else 0
+    return float(np.interp(share, SHARES, calibration["thresholds"]))
+
+
+def in_order(named: dict[str, float]) -> np.ndarray:
+    return np.array([named[name] for name in SIGNALS])

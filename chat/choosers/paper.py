@@ -1,0 +1,75 @@
+"""The paper's choosers: pre-screening and post-ranking, and the generator on its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...text.terms import characters, hit_stop_words, terms
+from ...text.tfidf import cosine
+from ..turn import Candidate, Choice, SearchScope, Turn
+
+MIN_LENGTH = 3  # a generated reply must have more characters than this
+
+
+@dataclass(frozen=True)
+class PostRanking:
+    either: bool = False  # the formula's "or", in place of the prose's "and"
+    remove_stop_words: bool = True
+
+    def score(
+        self, scope: SearchScope, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+    ) -> None:
+        tfidf = scope.assets.tfidf("words")
+        stop_words = hit_stop_words() if self.remove_stop_words else frozenset()
+        for turn, candidates in zip(turns, replies, strict=True):
+            query = tfidf.vector(terms(turn.words, stop_words))
+            for candidate in candidates:
+                candidate.score = cosine(query, tfidf.vector(terms(candidate.words, stop_words)))
+
+    def choose(self, scope: SearchScope, turn: Turn) -> Choice:
+        retrieved, generated = (pre_screen(turn, kind) for kind in ("retrieved", "generated"))
+        if not (retrieved and generated):
+            winner = retrieved or generated or turn.candidates[0]
+            return Choice(winner, f"There was only a {winner.source} reply to take.")
+        length = len(characters(generated.text))
+        long, closer = length > MIN_LENGTH, generated.score > retrieved.score
+        replaces = (long or closer) if self.either else (long and closer)
+        winner = generated if replaces else retrieved
+        why = (
+            f"The best generated reply has {length} characters ({'' if long else 'not '}over "
+            f"{MIN_LENGTH}) and is {'' if closer else 'no '}more similar to the query than the "
+            f"best retrieved one ({generated.score:.3f} against {retrieved.score:.3f}), "
+            f"so the {winner.source} reply wins."
+        )
+        return Choice(winner, why)
+
+
+def pre_screen(turn: Turn, kind: str) -> Candidate | None:
+    """Ties go to the earliest: the nearest context, or the reply generated from the query."""
+    generated = kind == "generated"
+    rivals = [c for c in turn.candidates if (c.source == "generated") == generated]
+    best = max(rivals, key=lambda candidate: candidate.score, default=None)
+    if best:
+        best.note = f"best {kind}"
+    return best
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Mean log-probability per token, as beams are compared."""
+
+    network: str = "generator"
+
+    def score(
+        self, scope: SearchScope, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
+    ) -> None:
+        pairs = [(t, c) for t, candidates in zip(turns, replies, strict=True) for c in candidates]
+        totals, lengths = scope.assets.generator(self.network).log_likelihoods(
+            [turn.words for turn, _ in pairs], [candidate.words for _, candidate in pairs]
+        )
+        for (_, candidate), score in zip(pairs, np.divide(totals, lengths).tolist(), strict=True):
+            candidate.score = score
+
+    def choose(self, scope: SearchScope, turn: Turn) -> Choice:
+        return Choice(turn.candidates[0], "It is the beam's best reply to the query.")

@@ -1,0 +1,1 @@
+"""Dense and lexical look-up."""

@@ -1,0 +1,100 @@
+"""Nearest-neighbour search among unit vectors.
+
+A vector is stored as its direction, a byte for each dimension. A quick pass makes a shortlist,
+which is then scored in floating point.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from .selection import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
+
+if TYPE_CHECKING:
+    from .shortlists import Shortlister
+
+AT_ONCE = 32  # queries whose products stay in the processor's cache
+# Without these instructions torch multiplies bytes in a plain loop, and floats are quicker.
+MULTIPLIES_BYTES = torch.cpu._is_vnni_supported()
+
+
+def scaled(vectors: np.ndarray) -> np.ndarray:
+    return vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-12))
+
+
+def quantised(vectors: np.ndarray) -> np.ndarray:
+    return np.rint(scaled(vectors)).astype(np.int8)
+
+
+def lengths(codes: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("nd,nd->n", codes, codes, dtype=np.float32)).clip(min=1)
+
+
+def unit(codes: np.ndarray) -> np.ndarray:
+    vectors = codes.astype(np.float32)
+    return vectors / lengths(vectors)[:, None]
+
+
+class Products:
+    """Dot products with rows of bytes. They are whole numbers, so no batch rounds them its way."""
+
+    def __init__(self, codes: np.ndarray) -> None:
+        self.codes = torch.from_numpy(codes if MULTIPLIES_BYTES else codes.astype(np.float32))
+
+    def __call__(self, queries: np.ndarray) -> np.ndarray:
+        """[queries, rows]"""
+        multiply = torch._int_mm if MULTIPLIES_BYTES else torch.mm
+        # Torch's own aligned blocks are not reused once freed, and pile up to gigabytes.
+        out = np.empty((len(queries), len(self.codes)), "i4" if MULTIPLIES_BYTES else "f4")
+        rows = torch.from_numpy(queries).to(self.codes.dtype)
+        multiply(rows, self.codes.T, out=torch.from_numpy(out))
+        return out
+
+
+class Scan:
+    """Shortlists that are sure to hold the k nearest of these items."""
+
+    def __init__(self, codes: np.ndarray, items: np.ndarray) -> None:
+        self.products, self.items, self.scales = Products(codes), items, 1 / lengths(codes)
+
+    def shortlists(self, queries: np.ndarray, k: int) -> Iterator[np.ndarray]:
+        codes = quantised(queries)
+        # Rounding a query moves no score by more than the length of what is rounded off.
+        slacks = 2 * np.linalg.norm(scaled(queries) - codes, axis=1) + 0.01
+        for start in range(0, len(queries), AT_ONCE):
+            for at, products in enumerate(self.products(codes[start : start + AT_ONCE]), start):
+                scores = np.multiply(products, self.scales, dtype=np.float32)
+                yield self.items[np.flatnonzero(scores >= kth_at_least(scores, k) - slacks[at])]
+
+
+class DenseIndex:
+    def __init__(self, codes: np.ndarray, shortlister: "Shortlister") -> None:
+        self.codes, self.shortlister = codes, shortlister
+
+    def search(self, queries: np.ndarray, k: int, allowed: Selection) -> list[Hits]:
+        if not k or not allowed.count:
+            return [[] for _ in queries]
+        if is_narrow(allowed):
+            shortlists = allowed.once(self.scan).shortlists(queries, k)
+        else:
+            shortlists = self.shortlister.shortlists(queries, k, allowed)
+        return [best(self.codes, *each, k) for each in zip(queries, shortlists, strict=True)]
+
+    def scan(self, allowed: Selection) -> Scan:
+        return Scan(self.codes[allowed.items], allowed.items)
+
+    def vectors(self, items: Sequence[int] | np.ndarray) -> np.ndarray:
+        return unit(self.codes.take(np.asarray(items, dtype=np.int64), axis=0))
+
+
+def best(codes: np.ndarray, query: np.ndarray, items: np.ndarray, k: int) -> Hits:
+    rows = codes.take(items, axis=0).astype(np.float32)
+    # Unlike BLAS, einsum rounds every row alike, so equal vectors tie.
+    return nearest(items, np.einsum("nd,d->n", rows, query) / lengths(rows), k)
+
+
+def is_narrow(allowed: Selection) -> bool:
+    """Few enough items, such as the curated ones, to be copied out and scanned on their own."""
+    return allowed.count <= EXACT_ITEMS and allowed.share <= 0.5

@@ -1,0 +1,115 @@
+"""Search by TF-IDF cosine, in posting lists.
+
+Items are ranked: curated ones first, then by the length of their vectors. A term's list holds an
+item's rank once for each time that the item has the term, and no weights. Being in order, a list
+can be searched for an item, and it starts with the items in which the term weighs most.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ...storage.arrays import read_arrays
+from ...text.tfidf import TfIdf, Vector, runs, term_keys
+from .selection import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
+
+TERM_BITS = 20  # for the terms of one query
+
+
+class LexicalIndex:
+    def __init__(self, path: Path, postings: int | None = None, shortlist: int = 0) -> None:
+        """Exact, unless a query may read only so many `postings` to make its `shortlist`."""
+        arrays = {name: array.to_numpy() for name, array in read_arrays(path).items()}
+        self.tfidf = TfIdf(int(arrays["documents"][0]), arrays["keys"], arrays["frequencies"])
+        self.offsets, self.lists = arrays["offsets"], arrays["lists"]
+        self.ranks = arrays["ranks"]  # by item
+        self.items, self.scales = arrays["items"], arrays["scales"]  # by rank
+        self.postings, self.shortlist = postings, shortlist
+
+    def search(self, queries: Sequence[Vector], k: int, allowed: Selection) -> list[Hits]:
+        """Items that share no term with the query come last, in their stored order."""
+        found = [Match(self, query).best(k, allowed) for query in queries]
+        for hits in found:
+            if len(hits) < k:
+                rest = [item for item in allowed.items[:k].tolist() if item not in dict(hits)]
+                hits += [(item, 0.0) for item in rest[: k - len(hits)]]
+        return found
+
+    def by_rank(self, allowed: Selection) -> np.ndarray:
+        """The mask, up to its last allowed item: it is short if only curated ones are."""
+        mask = allowed.mask[self.items]
+        return mask[: len(mask) - mask[::-1].argmax()]
+
+
+class Match:
+    """One query against an index."""
+
+    def __init__(self, index: LexicalIndex, query: Vector) -> None:
+        self.index = index
+        places = index.tfidf.places(term_keys(query))
+        weights = np.fromiter(query.values(), float, len(query)) * index.tfidf.idf(places)
+        places, self.weights = places[places >= 0], weights[places >= 0]
+        spans = zip(index.offsets[places].tolist(), index.offsets[places + 1].tolist(), strict=True)
+        self.lists = [index.lists[start:stop] for start, stop in spans]
+
+    def best(self, k: int, allowed: Selection) -> Hits:
+        """Among the items that share a term with the query."""
+        if not (k and allowed.count and self.lists):
+            return []
+        index, mask = self.index, allowed.once(self.index.by_rank)
+        if index.postings is None or len(mask) <= min(EXACT_ITEMS, len(index.items) // 2):
+            whole = self.of_all if index.postings is None else self.of_first(len(mask))
+            scores = whole[: len(mask)] * mask
+            ranks = np.flatnonzero(scores >= max(kth_at_least(scores, k), 1e-12))
+            return nearest(index.items[ranks], scores[ranks], k)
+        for postings in (round(index.postings / allowed.share), len(index.lists)):
+            if len(ranks := self.shortlist(postings, max(k, index.shortlist), mask)) >= k:
+                break
+        return nearest(index.items[ranks], self.of_ranks(ranks), k)
+
+    def cosines(self, items: np.ndarray) -> np.ndarray:
+        ranks = self.index.ranks[items]
+        return self.of_all[ranks] if self.index.postings is None else self.of_ranks(ranks)
+
+    @cached_property
+    def of_all(self) -> np.ndarray:
+        return self.summed(self.lists, len(self.index.items))
+
+    def of_first(self, count: int) -> np.ndarray:
+        return self.summed([one[: one.searchsorted(np.int32(count))] for one in self.lists], count)
+
+    def summed(self, lists: list[np.ndarray], count: int) -> np.ndarray:
+        if not lists:
+            return np.zeros(count)
+        weights = np.repeat(self.weights, [*map(len, lists)])
+        sums = np.bincount(np.concatenate(lists, dtype=np.intp), weights, count)
+        return sums * self.index.scales[:count]
+
+    def of_ranks(self, ranks: np.ndarray) -> np.ndarray:
+        bounds, sums = np.column_stack([ranks, ranks + 1]).astype(np.int32), np.zeros(len(ranks))
+        for one, weight in zip(self.lists, self.weights.tolist(), strict=True):
+            at = one.searchsorted(bounds)
+            sums += weight * (at[:, 1] - at[:, 0])
+        return sums * self.index.scales[ranks]
+
+    def shortlist(self, postings: int, size: int, mask: np.ndarray) -> np.ndarray:
+        """The best ranks by the rare terms' whole lists, and the start of the others'."""
+        sizes = np.sort([*map(len, self.lists)])
+        # The most that one list may give, if the shorter ones give all that they have.
+        most = ((postings - sizes.cumsum() + sizes) // np.arange(len(sizes), 0, -1)).max()
+        heads = [one[: max(most, 1)] for one in self.lists]
+        entries = np.concatenate(heads, dtype=np.int64) << TERM_BITS
+        entries |= np.repeat(np.arange(len(heads)), [*map(len, heads)])
+        entries.sort()
+        entries = entries[: entries.searchsorted(len(mask) << TERM_BITS)]
+        starts, _ = runs(ranks := entries >> TERM_BITS)
+        sums = np.add.reduceat(self.weights[entries & (2**TERM_BITS - 1)], starts)
+        kept = mask[ranks := ranks[starts]]
+        ranks, sums = ranks[kept], sums[kept]
+        if len(ranks) <= size:
+            return ranks
+        scores = sums * self.index.scales[ranks]
+        good = np.flatnonzero(scores >= kth_at_least(scores, size))
+        return np.sort(ranks[good[np.argsort(-scores[good], kind="stable")[:size]]])

@@ -1,0 +1,1 @@
+"""The steps that decide whether a stranger's line may be said at all."""

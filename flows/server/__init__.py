@@ -1,0 +1,1 @@
+"""Starting Prefect, its worker and the deployments."""

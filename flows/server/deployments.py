@@ -1,0 +1,130 @@
+"""Check `prefect.yaml`, and register its work pools and deployments."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import httpx
+import yaml
+
+from ...pipeline.runtime.recipe import read_module
+from ...storage.errors import UserError
+from ...storage.files import read_json_or, value_digest, write_json
+from ...storage.workspace import Workspace
+from .process import TAG_PREFIX, Api
+
+FILE = Path("prefect.yaml")
+CRON = "Write five fields (minute hour day month weekday), such as '0 3 * * *', and a zone such as"
+
+
+def deployment_file() -> Path:
+    return FILE if FILE.exists() else Path(__file__).with_name(FILE.name)
+
+
+def read_deployments(file: Path) -> list[dict[str, Any]]:
+    """Checked here, since `prefect deploy` passes over a file that it cannot understand."""
+    try:
+        deployments = yaml.safe_load(file.read_bytes())["deployments"]
+        if not pools_of(deployments) or not all(one["name"] for one in deployments):
+            raise KeyError
+        for one in deployments:
+            for schedule in one.get("schedules") or ():
+                check_cron(schedule, f"deployment '{one['name']}' of {file}")
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        raise UserError(
+            f"{file}{where} is not YAML in UTF-8. Mend it; a cron line goes in quotes."
+        ) from None
+    except (KeyError, TypeError, AttributeError):
+        raise UserError(
+            f"{file} must list `deployments`, each with a `name` and a `work_pool.name`. "
+            "Mend it, or move it away to use Huiying's own."
+        ) from None
+    return deployments
+
+
+def check_cron(schedule: dict[str, Any], where: str) -> None:
+    from prefect.client.schemas.schedules import CronSchedule
+
+    if "cron" in schedule:
+        try:
+            CronSchedule(cron=schedule["cron"], timezone=schedule.get("timezone"))
+        except ValueError:
+            raise UserError(
+                f"The cron line '{schedule['cron']}' or its time zone is not valid, in the "
+                f"{where}.\n{CRON} Asia/Shanghai."
+            ) from None
+
+
+def pools_of(deployments: list[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(str(one["work_pool"]["name"]) for one in deployments))
+
+
+def create_pool(api: Api, name: str) -> None:
+    """Through the API: `prefect work-pool create` would fetch worker metadata from the internet."""
+    if api.get(f"/work_pools/{name}").status_code == httpx.codes.NOT_FOUND:
+        from prefect.workers.process import ProcessWorker
+
+        template = ProcessWorker.get_default_base_job_template()
+        pool = {"name": name, "type": "process", "base_job_template": template}
+        api.post("/work_pools/", json=pool).raise_for_status()
+
+
+def deploy(api: Api, workspace: Workspace, file: Path, settings: dict[str, str]) -> None:
+    """Only when something has changed, or each start would undo a schedule edited in the UI."""
+    wanted = read_deployments(file)
+    check_not_taken(api, wanted)
+    for one in wanted:
+        tags = one.get("tags") or []
+        one["tags"] = [*([tags] if isinstance(tags, str) else tags), api.tag]
+    # A deployment records the current folder and the flows' parameters.
+    sources = [
+        read_module(f"huiying.{m}").digest for m in ("flows.pipelines", "pipeline.runtime.request")
+    ]
+    digest = value_digest([repr(wanted), str(Path.cwd()), sources])
+    record = workspace.prefect / "deployed.json"
+    before = read_json_or(record, {})
+    if before.get("digest") == digest and set(before["ids"]) <= registered(api, wanted).keys():
+        return
+    tagged = workspace.prefect / FILE.name
+    content = yaml.safe_load(file.read_bytes()) | {"deployments": wanted}
+    tagged.write_text(yaml.safe_dump(content, sort_keys=False))
+    command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", "deploy", "--all"]
+    done = subprocess.run(
+        [*command, "--prefect-file", tagged],
+        env=os.environ | settings | {"COLUMNS": "1000"},
+        capture_output=True,
+        text=True,
+    )
+    lines = (done.stdout + done.stderr).strip().splitlines() or ["no reason given"]
+    if done.returncode or done.stdout.count("successfully created") < len(wanted):
+        raise UserError(f"Prefect refused {file}. Mend it: {' '.join(lines[-4:]):.400}")
+    ids = list(registered(api, wanted))
+    for gone in set(before.get("ids", ())) - set(ids):  # or its schedule would go on
+        api.delete(f"/deployments/{gone}")
+    write_json(record, {"digest": digest, "ids": ids})
+
+
+def check_not_taken(api: Api, wanted: list[dict[str, Any]]) -> None:
+    """Deploying replaces a deployment of the same name, and a worker takes any run of its pool."""
+    named = [(str(one["name"]), one.get("entrypoint")) for one in wanted]
+    in_pools = {"work_pools": {"name": {"any_": pools_of(wanted)}}}
+    for body in (in_pools, {"deployments": {"name": {"any_": [name for name, _ in named]}}}):
+        for one in api.post("/deployments/filter", json=body).raise_for_status().json():
+            foreign = any(tag.startswith(TAG_PREFIX) and tag != api.tag for tag in one["tags"])
+            if foreign and (body is in_pools or (one["name"], one["entrypoint"]) in named):
+                raise UserError(
+                    f"Another workspace has the deployment '{one['name']}' on this server. Give "
+                    "this one's deployments and work pool other names in prefect.yaml, or delete "
+                    "the other's in the UI."
+                )
+
+
+def registered(api: Api, wanted: list[dict[str, Any]]) -> dict[str, Any]:
+    names = {"name": {"any_": [str(one["name"]) for one in wanted]}}
+    body = {"deployments": names, "work_pools": {"name": {"any_": pools_of(wanted)}}}
+    found = api.post("/deployments/filter", json=body).raise_for_status().json()
+    return {one["id"]: one for one in found}

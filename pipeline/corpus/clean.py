@@ -1,0 +1,190 @@
+"""The clean stage: rewrite each pair, then keep it or drop it under a named reason."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...settings.clean import CleanSettings
+from ...storage.cache import File, Output
+from ...storage.files import write_json
+from ...storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA
+from ...text.noise import is_copy, is_empty, is_meaningless
+from ...text.normalize import RULES, normalize, rewrite, simplify
+from ...text.safety import is_abusive, is_advert
+from ..runtime.recipe import Recipe
+from ..runtime.run import Result, Role, Run
+from .keys import with_keys
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+KEPT, DROPPED, COUNTS = "pairs.parquet", "dropped.parquet", "counts.json"
+EXAMPLES = 3
+EXAMPLE_CHARS = 60
+TABLE = re.compile(r"\.(?:csv|tsv|xlsx|parquet)(?:\.gz)?$", re.IGNORECASE)
+
+
+class Turn(NamedTuple):
+    """One text after cleaning."""
+
+    text: str
+    rules: frozenset[str]  # those that changed it
+    fault: str = ""  # "abuse" or "advert"
+    remains: str = ""  # stands for an emptied text among the rejects, so that people see why
+
+
+def clean(run: Run, read: Result) -> Result:
+    settings = run.settings.clean
+    shards = [
+        (role, file) for role, files in read.shards.items() if role != "curated" for file in files
+    ]
+    outputs = run.cached_each(
+        [
+            (
+                Recipe("clean", file.digest, settings.model_dump(), [__name__]),
+                partial(clean_shard, file, settings),
+            )
+            for _, file in shards
+        ]
+    )
+    by_role: dict[Role, list[Output]] = {role: [] for role in read.shards}
+    for (role, _), output in zip(shards, outputs, strict=True):
+        by_role[role].append(output)
+    kept = {
+        role: read.shards[role] if role == "curated" else [output.file(KEPT) for output in done]
+        for role, done in by_role.items()
+    }
+    counts = {role: [output.json(COUNTS) for output in done] for role, done in by_role.items()}
+    corpus = counts.get("corpus", [])
+    tables = {"funnel": tally(corpus, "reason", ["kept"]), "cuts": tally(corpus, "rule")}
+    fields: dict[str, Any] = {"shards": kept, "tables": tables, "summary": summarize(counts)}
+    return Result.of(*outputs, **fields) if outputs else Result(**fields)
+
+
+def dropped_files(result: Result) -> list[File]:
+    """The corpus's rejects, each with its `reason`, shard by shard."""
+    outputs = {output.path: output for output in result.outputs}
+    return [outputs[file.path.parent].file(DROPPED) for file in result.shards.get("corpus", ())]
+
+
+@lru_cache(2**16)  # a post comes back with each of its comments, in shard after shard
+def clean_turn(raw: str, off: frozenset[str]) -> Turn:
+    text, rules = rewrite(raw, off)
+    if not text:
+        hidden = "personal_data" in rules  # its digits may be parted by the codes left in
+        return Turn(text, rules, remains="" if hidden else normalize(raw, off | {"emoticons"}))
+    listed = simplify(text) if "traditional" in off else text  # the word lists are Simplified
+    if "abuse" not in off and is_abusive(listed):
+        return Turn(text, rules, "abuse")
+    return Turn(text, rules, "advert" if "advert" not in off and is_advert(listed) else "")
+
+
+def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
+    """The first rule that the pair fails, or "kept"."""
+    if "personal_data" in response.rules:
+        return "personal_data"  # without the number, "call me on" is a stump
+    if not response.text or (settings.meaningless and is_meaningless(response.text)):
+        return "meaningless"
+    if not context.text or (settings.meaningless and is_empty(context.text)):
+        return "empty_context"
+    if settings.too_long and (
+        len(context.text) > settings.max_context_chars
+        or len(response.text) > settings.max_response_chars
+    ):
+        return "too_long"
+    if fault := response.fault or context.fault:
+        return fault
+    if settings.copies_context and is_copy(context.text, response.text):
+        return "copies_context"
+    return "kept"
+
+
+def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
+    table = pq.read_table(shard.checked(), schema=PAIR_SCHEMA)
+    off = frozenset(settings.switched_off)
+    contexts = [clean_turn(raw, off) for raw in table["context"].to_pylist()]
+    responses = [clean_turn(raw, off) for raw in table["response"].to_pylist()]
+    turns = list(zip(contexts, responses, strict=True))
+    columns = {name: table[name] for name in PAIR_SCHEMA.names} | {
+        "context": [turn.text or turn.remains for turn in contexts],
+        "response": [turn.text or turn.remains for turn in responses],
+        "history": [
+            [text for raw in history if (text := clean_turn(raw, off).text)]
+            for history in table["history"].to_pylist()
+        ],
+        "reason": [drop_reason(context, response, settings) for context, response in turns],
+    }
+    cleaned = pa.table(columns, schema=DROPPED_SCHEMA)
+    rows = cleaned.select(["context", "response", "source", "reason"]).to_pandas()
+    rows["rule"] = [sorted(context.rules | response.rules) for context, response in turns]
+    kept = (rows["reason"] == "kept").to_numpy()
+    pq.write_table(with_keys(cleaned.filter(kept).select(PAIR_SCHEMA.names)), folder / KEPT)
+    pq.write_table(cleaned.filter(~kept), folder / DROPPED)
+    write_json(folder / COUNTS, count(rows))
+
+
+def count(rows: "pd.DataFrame") -> dict[str, Any]:
+    """Pairs and examples per reason and per rewriting rule, and what the user's tables lost."""
+    counts: dict[str, Any] = {
+        column: {
+            name: {"pairs": len(group), "examples": examples(group)}
+            for name, group in frame.groupby(column)
+        }
+        for column, frame in {"reason": rows, "rule": rows.explode("rule")}.items()
+    }
+    tables = rows[rows["source"].isin([s for s in rows["source"].unique() if TABLE.search(s)])]
+    dropped = tables["reason"] != "kept"
+    cut = ~dropped & tables["rule"].astype(bool)
+    return counts | {"tables": {"dropped": int(dropped.sum()), "cut": int(cut.sum())}}
+
+
+def examples(rows: "pd.DataFrame") -> list[str]:
+    # These reach the UI, so they hide personal data even where that rule is switched off.
+    off = RULES.keys() - {"personal_data", "mentions", "invisible", "html"}
+    return [
+        " → ".join(normalize(text, off)[:EXAMPLE_CHARS] or "∅" for text in pair)
+        for pair in rows[["context", "response"]].head(EXAMPLES).itertuples(index=False)
+    ]
+
+
+def tally(
+    counts: Sequence[dict[str, Any]], column: str, first: Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    """Add the shards up: a row per reason or rule, the commonest first."""
+    pairs: Counter[str] = Counter()
+    shown: dict[str, list[str]] = {name: [] for name in first}
+    for shard in counts:
+        for name, entry in shard[column].items():
+            pairs[name] += entry["pairs"]
+            shown.setdefault(name, []).extend(entry["examples"])
+    return [
+        {column: name, "pairs": pairs[name], "examples": " ‖ ".join(shown[name][:EXAMPLES])}
+        for name in sorted(shown, key=lambda name: (name not in first, -pairs[name], name))
+    ]
+
+
+def summarize(counts: dict[Role, list[dict[str, Any]]]) -> str:
+    lines = []
+    for role, shards in counts.items():
+        if shards:
+            kept, *drops = tally(shards, "reason", ["kept"])
+            total = kept["pairs"] + sum(row["pairs"] for row in drops)
+            reasons = ", ".join(f"{row['pairs']:,} {row['reason']}" for row in drops)
+            line = f"Kept {kept['pairs']:,} of {total:,} {role} pairs"
+            lines.append(f"{line}; dropped {reasons}." if drops else f"{line}.")
+    dropped, cut = (
+        sum(shard["tables"][change] for shard in counts.get("corpus", []))
+        for change in ("dropped", "cut")
+    )
+    if dropped or cut:
+        lines.append(
+            f"Cleaning dropped {dropped:,} and changed {cut:,} rows of your tables. "
+            "To serve your own answers word for word, name their file with --curated."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,63 @@
+"""The `calibrate` stage: fit how `default` weighs its signals, on validation pairs."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...storage.cache import File
+from ...storage.files import write_json
+from ..releasing.release import describe, release_files
+from ..runtime.recipe import Recipe
+from ..runtime.run import Progress, Result, Run
+
+MIN_PAIRS = 30
+# With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
+UNFITTED: dict[str, Any] = {
+    "weights": {
+        "fit": 1,
+        "overlap": 0,
+        "agreement": 0,
+        "length": 0,
+        "question": 0,
+        "closeness": 20,
+    },
+    "curve": None,
+    "thresholds": None,
+    "pairs": 0,
+}
+
+
+def calibrate(
+    run: Run, split: Result, retriever: Result, generator: Result, ranker: Result, index: Result
+) -> Result:
+    files = release_files(
+        run, split, index, retriever=retriever, generator=generator, ranker=ranker
+    )
+    about = describe(run)
+    recipe = Recipe(
+        "calibrate",
+        inputs={name: file.digest for name, file in files.items()},
+        settings=about,
+        modules=[__name__],
+    )
+    enough = split.output.json("counts.json")["valid"]["scored"] >= MIN_PAIRS
+    output = run.cached(recipe, partial(write_calibration, files, about, enough, run.progress))
+    fitted = output.json("calibration.json")
+    weights = ", ".join(f"{name} {weight:.3g}" for name, weight in fitted["weights"].items())
+    basis = f"fitted on {fitted['pairs']:,} pairs" if fitted["pairs"] else "too few pairs to fit"
+    return Result.of(output, summary=f"{basis}: {weights}")
+
+
+def write_calibration(
+    files: dict[str, File], about: dict[str, Any], enough: bool, progress: Progress, folder: Path
+) -> None:
+    fitted = None
+    if enough:
+        from ...chat.assets import ReleaseAssets
+        from ...chat.bot import Bot
+        from .fitting import Trial, fit
+
+        bot = Bot(ReleaseAssets(files, about)).for_evaluation()
+        trial = Trial.of(bot, files["valid.parquet"].checked(), progress)
+        fitted = trial and fit(trial)
+    write_json(folder / "calibration.json", fitted or UNFITTED)

@@ -1,0 +1,86 @@
+"""The `release` stage: copy all that the bot needs into one folder."""
+
+import shutil
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...storage.cache import File
+from ...storage.errors import DamagedError
+from ...storage.files import write_json
+from ...storage.forgotten import Forgotten
+from ...storage.releases import DESCRIPTION, Release
+from ...storage.workspace import FORMAT_VERSION
+from ..corpus.segment import dictionary_file
+from ..indexing.index import NETWORK_FILES, released
+from ..runtime.recipe import Recipe
+from ..runtime.run import Result, Run
+
+DICTIONARY = "dictionary.txt"
+
+
+def release(
+    run: Run,
+    split: Result,
+    retriever: Result,
+    generator: Result,
+    ranker: Result,
+    index: Result,
+    calibrate: Result,
+    seq2seq: Result | None = None,
+) -> Result:
+    files = release_files(
+        run, split, index, retriever=retriever, generator=generator, ranker=ranker, seq2seq=seq2seq
+    )
+    files["calibration.json"] = calibrate.output.file("calibration.json")
+    return assemble(run, files, describe(run) | {"counts": split.output.json("counts.json")})
+
+
+def assemble(run: Run, files: dict[str, File], about: dict[str, Any]) -> Result:
+    digests = {name: file.digest for name, file in files.items()}
+    recipe = Recipe("release", digests, about, modules=[__name__])
+    work = partial(write_release, files, about)
+    output = run.cached(recipe, work)
+    try:
+        if output.cached:
+            Release.open(output.path).verified()
+    except DamagedError:
+        output = replace(run, force=frozenset(["release"])).cached(recipe, work)
+    return Result.of(output, summary=output.path.name)
+
+
+def release_files(
+    run: Run, split: Result, index: Result, **networks: Result | None
+) -> dict[str, File]:
+    """Stage outputs, by their names in a release."""
+    files = corpus_files(split, index)
+    for stage, network in networks.items():
+        if network:
+            files |= {f"{stage}/{name}": network.output.file(name) for name in NETWORK_FILES}
+    if dictionary := dictionary_file(run.settings):
+        files[DICTIONARY] = dictionary
+    return files
+
+
+def corpus_files(split: Result, index: Result) -> dict[str, File]:
+    return {"valid.parquet": split.output.file("valid.parquet")} | released(index.outputs)
+
+
+def describe(run: Run) -> dict[str, Any]:
+    forgotten = Forgotten.read(run.workspace)
+    return {
+        "format": FORMAT_VERSION,
+        "preset": run.settings.preset,
+        "rules_off": run.settings.clean.switched_off,
+        "chat": run.settings.chat.model_dump(),
+        **({"forgotten": forgotten.of_texts()} if forgotten else {}),
+    }
+
+
+def write_release(files: dict[str, File], about: dict[str, Any], folder: Path) -> None:
+    for name, file in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        # Copied, not linked, so that damage to the cache cannot reach a release.
+        shutil.copyfile(file.checked(), folder / name)
+    write_json(folder / DESCRIPTION, about)

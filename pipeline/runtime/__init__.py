@@ -1,0 +1,1 @@
+"""A run's context, cache keys, worker processes and progress."""

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from operating import PAIRS, gated, refresh, rerun, served, set_corpus
+from toy import build, toy_pairs, write_tsv
+
+from huiying.chat import Bot
+from huiying.chat.networks import Ranker
+from huiying.pipeline.releasing import promote
+from huiying.storage.errors import UserError
+from huiying.storage.releases import live_id, open_release, release_ids
+from huiying.storage.status import status
+from huiying.storage.switch import override, rollback
+from huiying.storage.workspace import Sources, Workspace
+
+__all__ = ["gated"]
+
+NEW = [("阳台上的茉莉开花了", "香味一定飘满屋子"), *toy_pairs(2440)[2400:]]
+
+
+def weights(release):
+    return {name: file.digest for name, file in release.files.items() if "safetensors" in name}
+
+
+def test_a_refresh_encodes_only_new_texts_and_stores_the_right_vectors(gated, monkeypatch):
+    before, encoded, encode = open_release(gated), [], Ranker.contexts
+    set_corpus(gated, [*NEW, *PAIRS[1:]])  # which moves every stored text to another place
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Ranker, "contexts", lambda s, t, bulk: encoded.extend(t) or encode(s, t, bulk)
+        )
+        refresh(gated, until="index")
+    assert {"".join(words) for words in encoded} == {context for context, _ in NEW}
+    refresh(gated)
+    assert live_id(gated) != before.id and weights(open_release(gated)) == weights(before)
+    bot = Bot.load(gated.root)
+    assert NEW[0][1] in [found.text for found in bot.reply(NEW[0][0]).candidates]
+    (words,) = bot.assets.corpus.values(range(len(bot.assets.corpus)), "context_words")
+    for name, network in (("siamese", bot.assets.retriever), ("contexts", bot.assets.ranker)):
+        stored = bot.assets.dense(name).vectors(bot.assets.corpus.context_ids)
+        assert np.allclose(stored, network.contexts(words), atol=0.03)
+
+
+def test_with_nothing_new_the_release_stays_and_the_run_says_why(gated):
+    live = live_id(gated)
+    assert refresh(gated, starter="schedule", crawl=True)["promote"].outcome == "Unchanged"
+    assert release_ids(gated) == [live]
+    assert "No new data: there are no crawl targets" in status(gated)["run"]["summary"]
+
+
+def test_pairs_that_were_trained_on_never_become_held_out(gated):
+    held_out = {row["context"] for row in served(gated) if row["part"] != "train"}
+    valid = served(gated, "valid.parquet")
+    set_corpus(gated, [*PAIRS, *NEW])
+    results = refresh(gated, overrides=("split.valid_percent=25", "split.test_percent=25"))
+    assert results["promote"].outcome == "Promoted"
+    assert {row["context"] for row in served(gated) if row["part"] != "train"} == held_out
+    assert served(gated, "valid.parquet") == valid
+
+
+def test_a_curated_answer_is_corrected_and_the_gate_reuses_its_answers(gated, tmp_path):
+    for answer in ("九点开门", "十点开门"):
+        faq = write_tsv(tmp_path / "faq.tsv", [("你们几点营业", answer)])
+        results = refresh(gated, curated=(str(faq),))
+        assert [row["response"] for row in served(gated) if row["curated"]] == [answer]
+    assert [output.cached for output in results["promote"].outputs] == [True, False]
+
+
+def test_no_run_undoes_a_rollback_but_promote_does(gated):
+    first = live_id(gated)
+    set_corpus(gated, [*PAIRS, *NEW])
+    second = refresh(gated)["release"].path.name
+    assert rollback(gated) == first
+    verdict = refresh(gated, starter="schedule")["promote"]
+    assert (live_id(gated), verdict.outcome) == (first, "Rejected")
+    assert "rolled back" in verdict.summary
+    override(gated, second)
+    assert live_id(gated) == second
+
+
+def test_a_rollback_during_a_run_stands(gated, monkeypatch):
+    first, compare = live_id(gated), promote.compare
+    rerun(gated, overrides=["chat.k=4"])
+    monkeypatch.setattr(promote, "compare", lambda *given: rollback(gated) and compare(*given))
+    set_corpus(gated, [*PAIRS, *NEW])
+    assert "changed by hand" in refresh(gated)["promote"].summary
+    assert live_id(gated) == first
+
+
+def test_a_refresh_needs_a_live_release(workspace):
+    with pytest.raises(UserError, match=r"no live release.*huiying run"):
+        refresh(workspace)
+
+
+def test_a_rollback_restores_the_sources_but_not_a_blocked_word(gated, tmp_path):
+    first, sources = live_id(gated), gated.saved_sources()
+    wrong = (str(write_tsv(tmp_path / "wrong.tsv", NEW)),)
+    refresh(gated, corpus=wrong, overrides=("chat.block_words=山顶",))
+    assert rollback(gated) == first
+    assert gated.saved_sources() == sources
+    candidates = Bot.load(gated.root).reply("后天想去青岛爬山").candidates
+    assert not any("山顶" in candidate.text for candidate in candidates)
+
+
+def test_an_experiment_does_not_change_what_is_served_next(gated, tmp_path):
+    before = gated.saved_sources(), gated.choices.read_text()
+    other = (str(write_tsv(tmp_path / "other.tsv", NEW)),)
+    rerun(gated, *other, experiment=True, until="split")
+    assert (gated.saved_sources(), gated.choices.read_text()) == before
+
+
+def test_a_refresh_obeys_a_new_fallback_share(gated):
+    def fallbacks():
+        queries = [row["context"] for row in served(gated, "valid.parquet")]
+        replies = Bot.load(release).for_evaluation().reply_many(queries)
+        return np.mean([reply.source == "fallback" for reply in replies])
+
+    changed = refresh(gated, overrides=("chat.fallback_share=0.3",), until="release")
+    release = changed["release"].path
+    assert fallbacks() == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_refresh_never_puts_a_users_pairs_on_the_samples_networks(gated, tmp_path):
+    sample = Workspace.at(tmp_path / "sample")
+    build(sample.root)
+    corpus, before = str(tmp_path / "corpus.tsv"), live_id(sample)
+    with pytest.raises(UserError, match="learnt from the sample"):
+        refresh(sample, corpus=(corpus,))
+    sample.save_sources(Sources((corpus,)))
+    refresh(sample, starter="schedule")
+    assert live_id(sample) == before and status(sample)["run"]["state"] == "skipped"
