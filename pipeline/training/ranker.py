@@ -10,7 +10,7 @@ from ...storage.errors import UserError
 from ...text.vocabulary import SPECIALS, Vocabulary
 from ..corpus.words import load_counts
 from ..runtime.run import Result, Run
-from .base_model import base_version, fetch_base
+from .base_model import fetch_base, ranker_base
 from .job import Job, train_network
 from .token_ids import RANKER
 
@@ -32,7 +32,8 @@ def ranker(run: Run, split: Result) -> Result:
     settings = run.settings.ranker
     base = fetch_base(run)
     make_job = partial(bert_job, base, settings) if base else partial(own_job, split, settings)
-    return train_network(run, "ranker", split, make_job, base and base_version(base))
+    model = ranker_base(run.settings)
+    return train_network(run, "ranker", split, make_job, model and base and model.version(base))
 
 
 def job(settings: RankerSettings, vocabulary: Vocabulary, initial: dict, **sizes: int) -> Job:

@@ -14,6 +14,7 @@ from reading import read_stage, stored
 
 from huiying.pipeline.runtime.run import Run
 from huiying.pipeline.training.base_model import fetch_base
+from huiying.pipeline.training.hub import WEIGHTS, Pretrained
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
 from huiying.storage.workspace import Sources
@@ -38,6 +39,7 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
     with running_hub() as running:
         running.files["对话.jsonl.gz"] = dialogues("在吗", "在的")
         point_at(monkeypatch, running.url)
@@ -89,3 +91,27 @@ def test_the_base_is_downloaded_once(hub, workspace, weights):
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == hub.files
     hub.log.clear()
     assert fetch_base(run) == folder and not hub.log
+
+
+def test_a_model_is_at_hand_only_once_all_its_files_are(hub, workspace):
+    hub.files = {"config.json": b"{}", "pooling/config.json": b"[]", "unwanted.onnx": b"1"}
+    optional = ["pooling/config.json", "absent.json"]
+    model = Pretrained("some.model", REPOSITORY, ["config.json", WEIGHTS], "give up", optional)
+    lines = []
+    run = Run(workspace, load_settings(), progress=lambda share, line: lines.append(line))
+    assert model.at_hand() is None and not hub.log
+    with pytest.raises(UserError, match=r"some\.model .* has no model\.safetensors or .*give up"):
+        model.fetch(run)
+    assert model.at_hand() is None and REPOSITORY in lines[0]
+    hub.files["model.safetensors"] = b"123"
+    folder = model.fetch(run)
+    assert model.at_hand() == folder and len(model.version(folder)) == 3
+    assert not (folder / "unwanted.onnx").exists()
+
+
+@pytest.mark.parametrize("name", ["./no/such/folder", "~/no folder", "owner/typo"])
+def test_a_name_that_is_neither_a_folder_nor_on_the_hub_is_refused(hub, workspace, name):
+    model = Pretrained("some.model", name, ["config.json"], "give up")
+    assert model.at_hand() is None
+    with pytest.raises(UserError, match=r"is not a folder.*some\.model=FOLDER, or give up"):
+        model.fetch(Run(workspace, load_settings()))

@@ -54,5 +54,5 @@ def test_an_unreachable_hub_stops_the_run_before_any_training(workspace, tmp_pat
 def test_a_folder_that_is_no_bert_is_refused(workspace, tmp_path, base):
     (base / "vocab.txt").unlink()
     corpus = write_tsv(tmp_path / "corpus.tsv", toy_pairs(30))
-    with pytest.raises(UserError, match="is not a BERT"):
+    with pytest.raises(UserError, match=r"has no vocab\.txt"):
         build(workspace.root, corpus, overrides=[f"ranker.base={base}"])
