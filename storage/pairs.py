@@ -24,7 +24,8 @@ PAIR_SCHEMA = pa.schema(
     [(name, STRINGS if name == "history" else pa.string()) for name in Pair._fields]
 )
 DROPPED_SCHEMA = PAIR_SCHEMA.append(pa.field("reason", pa.string()))
-# Joining a text's words gives the text back, spaces included.
+# Joining a text's words gives the text back, spaces included. A curated text stays as its owner
+# wrote it, and its words are those of its normalised form.
 SEGMENTED_SCHEMA = pa.schema(
     [*PAIR_SCHEMA, ("context_words", STRINGS), ("response_words", STRINGS)]
 )

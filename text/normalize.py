@@ -186,6 +186,14 @@ def normalize_query(text: str, off: Collection[str]) -> str:
     return normalize(text, off) or text.strip()
 
 
+def normalize_question(text: str, off: Collection[str] = ()) -> str:
+    """A curated question, or a message to compare with one, in one spelling and with nothing cut.
+
+    What is markup in a post can be the point of a question: `[会员]怎么开通`, `95588是你们吗`.
+    """
+    return normalize_query(text, {*off, *CUTS, "topics"})
+
+
 def content(text: str) -> str:
     """The letters and digits of a text, in one case and width, with stretched runs shortened."""
     if not HAN_RUN.fullmatch(text):

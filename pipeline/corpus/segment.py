@@ -19,6 +19,7 @@ from ..runtime.run import Result, Role, Run
 from .keys import with_keys
 
 PAIRS = "pairs.parquet"
+SIDES = ("context", "response")
 
 
 def segment(run: Run, clean: Result) -> Result:
@@ -64,18 +65,21 @@ def segmenter(dictionary: File | None) -> Segmenter:
 def segment_shard(
     shard: File, dictionary: File | None, curated_off: Sequence[str] | None, folder: Path
 ) -> None:
-    """`curated_off` is given for curated rows, which have skipped cleaning: the rules left out."""
-    table = pq.read_table(shard.checked())
+    """Write the shard with each text's words.
+
+    `curated_off` is given for curated rows, which skip cleaning and keep their texts as written.
+    Their words and keys are those of a query, normalised without the rules that it names.
+    """
+    written = table = pq.read_table(shard.checked())
+    if curated_off is not None:
+        for side in SIDES:
+            queries = [normalize_query(text, curated_off) for text in written[side].to_pylist()]
+            table = table.drop_columns(side).append_column(side, pa.array(queries, pa.string()))
+        table = with_keys(table)
     columns = {name: table[name] for name in table.column_names}
     cut = segmenter(dictionary).cut
-    for name in ("context", "response"):
-        encoded = table[name].combine_chunks().dictionary_encode()
-        texts = encoded.dictionary.to_pylist()
-        if curated_off is not None:
-            texts = [normalize_query(text, curated_off) for text in texts]
-            if name == "context":
-                columns[name] = pa.array(texts, pa.string()).take(encoded.indices)
-        words = pa.array([cut(text) for text in texts], STRINGS)
-        columns[f"{name}_words"] = words.take(encoded.indices)
-    table = pa.table(columns) if curated_off is None else with_keys(pa.table(columns))
-    pq.write_table(table.select(KEYED_SCHEMA.names).cast(KEYED_SCHEMA), folder / PAIRS)
+    for side in SIDES:
+        encoded = table[side].combine_chunks().dictionary_encode()
+        words = pa.array([cut(text) for text in encoded.dictionary.to_pylist()], STRINGS)
+        columns |= {side: written[side], f"{side}_words": words.take(encoded.indices)}
+    pq.write_table(pa.table(columns).select(KEYED_SCHEMA.names).cast(KEYED_SCHEMA), folder / PAIRS)

@@ -84,10 +84,11 @@ def write_split(files: Mapping[Role, Sequence[File]], settings: Settings, folder
         "train": count_in(shards, TRAIN),
         "dropped": {name: n for name, n in count_reasons(codes).most_common() if name != "kept"},
     }
-    if counts["pairs"] < MIN_PAIRS:
+    if counts["pairs"] < MIN_PAIRS and not counts["curated"]:
         raise UserError(
             f"Only {counts['pairs']} pairs are left after cleaning, and a bot needs {MIN_PAIRS}. "
-            "Add pairs, or see what was dropped with `huiying pairs --dropped FILE`."
+            "Add pairs, or see what was dropped with `huiying pairs --dropped FILE`. "
+            "If they are your own answers, name their file with --curated."
         )
     held_out = write_rows(shards, folder)
     for part, given in ((VALID, paths["valid"]), (TEST, paths["test"])):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from huiying.text.noise import is_copy, is_meaningless
-from huiying.text.normalize import RULES, fingerprint, normalize, rewrite
+from huiying.text.normalize import RULES, fingerprint, normalize, normalize_question, rewrite
 from huiying.text.safety import is_abusive, is_advert
 
 REWRITES = [
@@ -178,3 +178,10 @@ def test_fingerprints_ignore_decoration_but_not_meaning():
     assert fingerprint("好的，OK！哈哈哈哈") == fingerprint("好的 ｏｋ 哈哈")
     different = ["C", "C++", "C#", "3.5", "35", "1+1", "1-1", "100", "1000", "😀", "😭"]
     assert len(set(map(fingerprint, different))) == len(different)
+
+
+@pytest.mark.parametrize(
+    "question", ["[会员]怎么开通", "www.example.org打不开", "400-123-4567是你们吗", "@客服没人理"]
+)
+def test_nothing_is_cut_from_a_curated_question(question):
+    assert normalize_question(f"{question}\u200b，謝謝") == f"{question}，谢谢"

@@ -123,7 +123,8 @@ def test_curated_answers_stay_verbatim_and_their_questions_match_queries():
     assert pq.read_schema(file.path) == KEYED_SCHEMA
     curated = rows([file])
     assert [row["response"] for row in curated] == [ANSWER] * 40
-    assert curated[7]["context"] == "".join(curated[7]["context_words"]) == "怎么退货7"
+    assert curated[7]["context"] == "怎麼退貨7[疑问]"
+    assert "".join(curated[7]["context_words"]) == "怎么退货7"
     assert curated[7]["response_words"][:2] == ["退货", "说明"]
 
 

@@ -58,6 +58,14 @@ def test_under_twenty_pairs_is_refused_and_the_last_corpus_stays(workspace, tmp_
     assert workspace.saved_sources().corpus == (str(tmp_path / "good.tsv"),)
 
 
+def test_a_sheet_of_one_row_is_enough_and_stays_as_written(workspace, tmp_path):
+    row = ("[会员]打400-123-4567能退嗎", "能，请打13912345678")
+    sheet = str(write_tsv(tmp_path / "faq.tsv", [row]))
+    output = build(workspace.root, curated=(sheet,), until="split")["split"].output
+    (pair,) = pq.read_table(output.path / "pairs.parquet").to_pylist()
+    assert (pair["context"], pair["response"], pair["part"]) == (*row, "train")
+
+
 def test_a_renamed_corpus_retrains_nothing(copied, tmp_path):
     results = build(copied.root, (tmp_path / "corpus.tsv").rename("new.tsv"), until="ranker")
     assert all(results[network].cached for network in ("retriever", "generator", "ranker"))
