@@ -25,6 +25,7 @@ from .operations import OperationsSettings
 from .presets import PRESETS, Preset
 from .read import ReadSettings
 from .section import Section
+from .triage import TriageSettings
 
 SETTINGS_FILE = Path("huiying.toml")
 PREFIX = "HUIYING_"
@@ -45,6 +46,7 @@ class Settings(Section):
     seq2seq: Seq2SeqSettings
     ranker: RankerSettings
     chat: ChatSettings
+    triage: TriageSettings
     operations: OperationsSettings
     cluster: ClusterSettings
 

@@ -31,6 +31,7 @@ PRESETS: dict[Preset, dict[str, dict[str, Any]]] = {
         "generator": DEMO_DECODER | DEMO_SHAPE,
         "seq2seq": DEMO_DECODER | {"width": 96},
         "ranker": DEMO_TRAINING | DEMO_SHAPE | {"base": "none", "steps": 200, "dimensions": 64},
+        "triage": {"encoder": "none"},
     },
     "standard": {
         "retriever": {"steps": 1500, "dropout": 0.2},
