@@ -1,7 +1,7 @@
 """Write a job folder and have it trained. Every network's stage ends here."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ def train_network(
     run: Run,
     stage: str,
     split: Result,
-    make_job: Callable[[], Job],
+    make_job: partial[Job],
     inputs: Any,
 ) -> Result:
     """`inputs` are what `make_job` depends on, beside the split and the settings."""
@@ -47,7 +47,7 @@ def train_network(
         stage,
         inputs=[digests, inputs],
         settings=settings.model_dump(exclude={"base"}),
-        modules=[make_job.__module__, TRAINER],
+        modules=[make_job.func.__module__, TRAINER],
         resumable=True,
     )
 

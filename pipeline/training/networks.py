@@ -56,4 +56,4 @@ def train(
         shape = {"kind": kind, "dimensions": table.shape[1]} | settings.model_dump(include=SHAPE)
         return Job(shape, vocabulary, {"embedding.weight": table}, readings)
 
-    return train_network(run, stage, split, make_job, word2vec.output.digests)
+    return train_network(run, stage, split, partial(make_job), word2vec.output.digests)
