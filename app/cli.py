@@ -9,6 +9,7 @@ import typer
 from ..storage.errors import UserError, disk_error
 from .commands.chat import chat
 from .commands.crawl import crawl
+from .commands.doctor import doctor
 from .commands.forget import forget
 from .commands.gc import gc
 from .commands.init import init
@@ -31,7 +32,7 @@ app = typer.Typer(
 )
 for command in (
     *(run, reply, chat, serve, status, pairs, crawl),
-    *(up, refresh, rollback, promote, forget, gc, init),
+    *(up, refresh, rollback, promote, forget, gc, init, doctor),
 ):
     app.command()(command)
 app.command("experiment", help="Train the baselines too, and compare all systems.")(run)

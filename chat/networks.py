@@ -11,11 +11,13 @@ import torch
 from cachetools import LRUCache
 
 from ..models.beam import beam_search
-from ..models.device import mixed_precision
+from ..models.device import NoGpuError, best_device, mixed_precision
 from ..models.int8 import suits_int8, to_int8
 from ..models.ranker import CONTEXT, REPLY
 from ..models.sequences import PAD, Sequences
 from ..models.store import load_network
+from ..settings.load import Device, chosen_device
+from ..storage.errors import UserError
 from ..text.vocabulary import Vocabulary
 from .tokens import MAX_REPLY, Words, context_ids, ranker_ids, reply_ids, retriever_ids
 
@@ -25,11 +27,24 @@ REMEMBERED = 30_000  # inputs whose results each network keeps
 Key = tuple[int, ...]
 
 
+def answering_device(choice: Device | None = None) -> torch.device:
+    """The device of this choice or, without one, of the `device` setting."""
+    try:
+        return best_device(choice or chosen_device())
+    except NoGpuError:
+        raise UserError(
+            "device=cuda needs a GPU, and none can be used. `huiying doctor` says why. "
+            "To use the CPU, set device=auto."
+        ) from None
+
+
 class Trained:
+    """A network with its vocabulary, and a memory of its latest results."""
+
     cpu_batch = 128
 
-    def __init__(self, folder: Path) -> None:
-        self.network = load_network(folder)
+    def __init__(self, folder: Path, device: Device | None = None) -> None:
+        self.network = load_network(folder, answering_device(device))
         self.batch = self.cpu_batch if self.network.device.type == "cpu" else GPU_BATCH
         self.int8 = suits_int8(self.network)
         if self.int8:

@@ -13,12 +13,13 @@ from .budget import JobError
 
 
 @contextmanager
-def joined() -> Iterator[None]:
+def joined(device: torch.device) -> Iterator[None]:
     """Be one of torchrun's processes, if it started this one."""
     if not dist.is_torchelastic_launched():
         yield
         return
-    if gpus := torch.cuda.device_count():
+    gpus = torch.cuda.device_count() if device.type == "cuda" else 0
+    if gpus:
         if int(os.environ["LOCAL_WORLD_SIZE"]) > gpus:
             raise JobError(f"{platform.node()} has {gpus} GPUs. Set cluster.processes to that")
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from .device import has_vnni
 from .layers import Attention, EncoderLayer
 from .network import Generator, Network
 
@@ -38,7 +39,7 @@ def suits_int8(network: Network) -> bool:
     """Without VNNI, sums of byte products overflow. An LSTM would stay in floats anyway."""
     widths = [part.width for part in network.modules() if isinstance(part, Attention)]
     wide = bool(widths) and min(widths) >= MIN_WIDTH
-    return wide and network.device.type == "cpu" and torch.cpu._is_vnni_supported()
+    return wide and network.device.type == "cpu" and has_vnni()
 
 
 def to_int8(network: Network) -> None:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors.torch import load_file
 from torch.overrides import TorchFunctionMode
 
-from .device import best_device
 from .network import Network
 from .ranker import Ranker
 from .seq2seq import Seq2Seq
@@ -20,7 +20,7 @@ NETWORKS: dict[str, type[Network]] = {
 
 
 class Uninitialised(TorchFunctionMode):
-    """Draw no starting weights. The meta device would too, but takes a second to import."""
+    """A context that draws no starting weights. The meta device takes a second to import."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__module__", None) == "torch.nn.init":
@@ -34,9 +34,9 @@ def build_network(folder: Path) -> Network:
     return NETWORKS[shape.pop("kind")](**shape)
 
 
-def load_network(folder: Path) -> Any:
-    """The weights stay mapped from their file, so that processes share them."""
+def load_network(folder: Path, device: torch.device | str = "cpu") -> Any:
+    """A trained network. On a CPU its weights stay mapped, so that processes share them."""
     with Uninitialised():
         network = build_network(folder)
     network.load_state_dict(load_file(folder / "model.safetensors"), assign=True)
-    return network.to(best_device()).eval().requires_grad_(False)
+    return network.to(device).eval().requires_grad_(False)

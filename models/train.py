@@ -1,4 +1,4 @@
-"""The one training loop: `python -m huiying.models.train JOB`.
+"""The one training loop: `python -m huiying.models.train [--device auto|cpu|cuda] JOB`.
 
 The job folder holds `network.json` (the shape), `training.json` (the budget), token ids in
 `train.safetensors` and `valid.safetensors`, and starting weights in `initial.safetensors`.
@@ -6,6 +6,7 @@ Training adds `model.safetensors` and `history.json`, and prints its progress as
 Under `torchrun -m huiying.models.train JOB` the processes share each batch, and the first writes.
 """
 
+import argparse
 import json
 import math
 import platform
@@ -24,7 +25,7 @@ from torch.nn.parallel import DistributedDataParallel
 from . import group
 from .budget import Budget, JobError
 from .checkpoint import load_checkpoint, remove_checkpoints, save_checkpoint
-from .device import best_device, mixed_precision, on_device
+from .device import NoGpuError, best_device, mixed_precision, on_device
 from .network import Generator, Network
 from .sequences import Pairs
 from .store import build_network
@@ -32,10 +33,11 @@ from .store import build_network
 CHECKPOINT_SECONDS = 60
 CHECKPOINT_SHARE = 0.02  # of the time, at most: a large network's checkpoint is over a gigabyte
 REPORT_SECONDS = 1
-OUT_OF_MEMORY = (
-    "the GPU ran out of memory. Free it of other programs, lower the network's batch_size, "
-    "or share each batch among more GPUs with cluster.processes"
-)
+CAUSES: dict[type, str] = {
+    torch.OutOfMemoryError: "the GPU ran out of memory. Free it of other programs, lower the "
+    "network's batch_size, or share each batch among more GPUs with cluster.processes",
+    NoGpuError: f"{platform.node()} has no usable GPU. `huiying doctor` there says why",
+}
 
 
 @dataclass
@@ -64,12 +66,12 @@ class Loss(nn.Module):
 
 
 class Trainer:
-    def __init__(self, job: Path) -> None:
+    def __init__(self, job: Path, device: str = "auto") -> None:
         self.job = job
         self.budget = budget = Budget(**json.loads((job / "training.json").read_bytes()))
         self.train = Pairs.load(job / "train.safetensors")
         self.valid = Pairs.load(job / "valid.safetensors")
-        self.device = best_device()
+        self.device = best_device(device)
         torch.manual_seed(budget.seed)
         network = build_network(job)
         network.load_state_dict(network.state_dict() | load_file(job / "initial.safetensors"))
@@ -217,23 +219,23 @@ class Trainer:
         print(json.dumps(latest | progress), flush=True)
 
 
-def main(job: Path) -> None:
-    """A failure with a remedy is a JSON line too: on stderr, torchrun's report would bury it."""
+def main(job: Path, device: str = "auto") -> None:
+    """Train a job. A failure with a remedy is a JSON line, which torchrun's report cannot bury."""
     try:
         if not (job / "training.json").is_file():
             raise JobError(
                 f"{platform.node()} cannot see the job in {job}. "
                 "Every host needs the workspace at the same path"
             )
-        with group.joined():
-            Trainer(job).run()
-    except (JobError, torch.OutOfMemoryError) as error:
-        cause = str(error) if isinstance(error, JobError) else OUT_OF_MEMORY
-        print(json.dumps({"error": cause}), flush=True)
+        with group.joined(best_device(device)):
+            Trainer(job, device).run()
+    except (JobError, NoGpuError, torch.OutOfMemoryError) as error:
+        print(json.dumps({"error": CAUSES.get(type(error), str(error))}), flush=True)
         sys.exit(1)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", type=Path)
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    main(**vars(parser.parse_args()))

@@ -3,9 +3,10 @@
 import os
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import Field, ValidationError
 
@@ -31,9 +32,14 @@ SETTINGS_FILE = Path("huiying.toml")
 PREFIX = "HUIYING_"
 NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_PREFECT_DATABASE", "HUIYING_WORKSPACE"}
 
+Device = Literal["auto", "cpu", "cuda"]
+
 
 class Settings(Section):
     preset: Preset = Field(description="By default `standard`, or `demo` for a small corpus.")
+    device: Device = Field(
+        "auto", description="`cpu`, `cuda`, or `auto`: a GPU if one can be used. In no cache key."
+    )
     crawl: CrawlSettings
     read: ReadSettings
     clean: CleanSettings
@@ -51,10 +57,11 @@ class Settings(Section):
     cluster: ClusterSettings
 
 
+TOP_LEVEL = ("preset", "device")  # the settings that are in no section
 SECTIONS: dict[str, Any] = {
-    name: field.annotation for name, field in Settings.model_fields.items() if name != "preset"
+    name: field.annotation for name, field in Settings.model_fields.items() if name not in TOP_LEVEL
 }
-FIELDS = {"preset": Settings.model_fields["preset"]} | {
+FIELDS = {name: Settings.model_fields[name] for name in TOP_LEVEL} | {
     f"{name}.{key}": field
     for name, section in SECTIONS.items()
     for key, field in section.model_fields.items()
@@ -62,7 +69,7 @@ FIELDS = {"preset": Settings.model_fields["preset"]} | {
 
 
 def load_settings(overrides: Sequence[str] = (), default_preset: Preset = "standard") -> Settings:
-    """`overrides` are `section.key=value` strings; `default_preset` holds when none is chosen."""
+    """The settings from every source. `overrides` are `section.key=value` strings."""
     chosen: dict[str, Any] = {}
     for origin, key, value in [*from_file(), *from_environment(), *from_overrides(overrides)]:
         check_key(key, origin)
@@ -73,13 +80,43 @@ def load_settings(overrides: Sequence[str] = (), default_preset: Preset = "stand
     return combine(preset, chosen)
 
 
-def combine(preset: Preset, chosen: dict[str, Any]) -> Settings:
-    sections: dict[str, Any] = {name: dict(PRESETS[preset].get(name, {})) for name in SECTIONS}
-    for key, value in chosen.items():
-        section, name = key.split(".")
-        sections[section][name] = value
+def chosen_device() -> Device:
+    """The device that a bot answers on. It is the machine's to choose, so no release holds it."""
+    chosen = {key: value for _, key, value in [*from_file(), *from_environment()]}
+    return checked_device(chosen.get("device"))
+
+
+@contextmanager
+def using_device(device: Device) -> Iterator[None]:
+    """Have the bots that a run loads answer on its device, which `--set` may have chosen."""
+    before = os.environ.get(name := f"{PREFIX}DEVICE")
+    os.environ[name] = device
     try:
-        return Settings.model_validate({"preset": preset, **sections})
+        yield
+    finally:
+        os.environ.pop(name, None)
+        os.environ.update({} if before is None else {name: before})
+
+
+def checked_device(value: Any) -> Device:
+    device: Any = str(value or "auto").lower()
+    if device not in get_args(Device):
+        raise UserError(
+            f"There is no device '{value}'. Choose one of {', '.join(get_args(Device))}; "
+            "CUDA_VISIBLE_DEVICES picks among several GPUs."
+        )
+    return device
+
+
+def combine(preset: Preset, chosen: dict[str, Any]) -> Settings:
+    """The preset, with the chosen values in place of its own."""
+    sections: dict[str, Any] = {name: dict(PRESETS[preset].get(name, {})) for name in SECTIONS}
+    for key in chosen.keys() - TOP_LEVEL:
+        section, name = key.split(".")
+        sections[section][name] = chosen[key]
+    device = checked_device(chosen.get("device"))
+    try:
+        return Settings.model_validate({"preset": preset, "device": device, **sections})
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(str(part) for part in problem["loc"][:2])

@@ -24,6 +24,10 @@ A misspelt key is an error that suggests the right one. Settings take effect in 
 answers with those that it was built with. The workspace is `./workspace`, `--workspace` or
 `HUIYING_WORKSPACE`.
 
+`device` is `cpu`, `cuda` or, by default, `auto`: a GPU if one can be used. Like `preset` it is in
+no section. It holds for answering too, and changing it rebuilds nothing. See
+[your machine](machine.md).
+
 | Preset | For |
 |---|---|
 | `demo` | A first bot in minutes: tiny networks and no download. The default under 2,000 pairs. |
@@ -49,7 +53,8 @@ def shown(value: Any) -> str:
 
 def as_toml() -> str:
     lines = ["# Remove a # to change a setting. The values shown are the `standard` preset's.", ""]
-    lines += [f"# {FIELDS['preset'].description}", '# preset = "standard"']
+    lines += [f"# {FIELDS['preset'].description}", '# preset = "standard"', ""]
+    lines += [f"# {FIELDS['device'].description}", '# device = "auto"']
     for name, section in SECTIONS.items():
         lines += ["", f"[{name}]  # {section.__doc__}"]
         for key, description, values in rows(name):

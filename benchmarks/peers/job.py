@@ -16,7 +16,7 @@ from torch import Tensor, nn
 PAD, UNKNOWN, START, END = range(4)
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # As in ours: bf16 only where it is not emulated, and no cuDNN plan for each shape of attention.
-BF16 = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+BF16 = DEVICE.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
 torch.backends.cuda.enable_cudnn_sdp(False)
 
 Pair = tuple[Tensor, Tensor]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
+from ...models.device import has_vnni
 from .selection import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 AT_ONCE = 32  # queries whose products stay in the processor's cache
 # Without these instructions torch multiplies bytes in a plain loop, and floats are quicker.
-MULTIPLIES_BYTES = torch.cpu._is_vnni_supported()
+MULTIPLIES_BYTES = has_vnni()
 
 
 def scaled(vectors: np.ndarray) -> np.ndarray:

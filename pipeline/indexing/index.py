@@ -31,8 +31,8 @@ DENSE = {"contexts": "context", "replies": "response", "siamese": "context"}  # 
 Job = tuple[Recipe, Work]
 
 
-def job(write: Any, *arguments: Any) -> Job:
-    """Its key holds its arguments, with each file as its digest."""
+def job(write: Any, *arguments: Any, **unkeyed: Any) -> Job:
+    """A call of `write` to be cached. Its key holds `arguments`, with each file as its digest."""
 
     def named(value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -40,7 +40,7 @@ def job(write: Any, *arguments: Any) -> Job:
         return value.digest if isinstance(value, File) else value
 
     recipe = Recipe("index", [write.__name__, named(arguments)], None, [write.__module__])
-    return recipe, partial(write, *arguments)
+    return recipe, partial(write, *arguments, **unkeyed)
 
 
 @dataclass
@@ -51,7 +51,8 @@ class Builder:
 
     def build(self, jobs: Sequence[Job], on_device: bool = False) -> list[Output]:
         run, missing = self.run, not all(self.run.found(recipe) for recipe, _ in jobs)
-        if missing and ((self.small and run.pool is all_cores) or (on_device and has_gpu())):
+        # One process keeps a GPU busy, and one for each core would not fit on it.
+        if missing and ((self.small and run.pool is all_cores) or (on_device and uses_gpu(run))):
             built: list[Output] = []
             for one in jobs:
                 run.progress(len(built) / len(jobs), f"{len(built)} of {len(jobs)} shards")
@@ -65,15 +66,14 @@ class Builder:
         self, how: str | int, network: Output, shards: Sequence[File], write: Any = write_encoded
     ) -> list[File]:
         files = [network.file(file) for file in NETWORK_FILES]
-        jobs = [job(write, how, files, shard) for shard in shards]
+        jobs = [job(write, how, files, shard, device=self.run.settings.device) for shard in shards]
         return [output.file(VECTORS) for output in self.build(jobs, on_device=True)]
 
 
-def has_gpu() -> bool:
-    """One process keeps a card busy, and one for each core would not fit on it."""
-    from ...models.device import best_device
+def uses_gpu(run: Run) -> bool:
+    from ...chat.networks import answering_device
 
-    return best_device().type != "cpu"
+    return answering_device(run.settings.device).type != "cpu"
 
 
 def index(

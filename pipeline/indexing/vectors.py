@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from ...chat.corpus import words_of
 from ...chat.search.selection import EXACT_ITEMS, Hits, Selection
+from ...settings.load import Device
 from ...storage.arrays import read_matrix
 from ...storage.cache import File
 from ...storage.files import write_json
@@ -25,22 +26,29 @@ class Questions(NamedTuple):
     vectors: File
 
 
-def write_encoded(name: str, network: Sequence[File], shard: File, folder: Path) -> None:
+def write_encoded(
+    name: str, network: Sequence[File], shard: File, folder: Path, device: Device
+) -> None:
+    """The shard's vectors for the index of this name, in bytes."""
     from ...chat.networks import Ranker, Retriever
     from ...chat.search.dense import quantised
 
     (path,) = {file.checked().parent for file in network}
-    encode = Retriever(path).contexts if name == "siamese" else getattr(Ranker(path), name)
+    encoder = (Retriever if name == "siamese" else Ranker)(path, device)
+    encode = getattr(encoder, "replies" if name == "replies" else "contexts")
     texts = words_of(pq.read_table(shard.checked())["texts"])
     np.save(folder / VECTORS, quantised(encode(texts, bulk=True)))
 
 
-def write_generated(width: int, network: Sequence[File], shard: File, folder: Path) -> None:
+def write_generated(
+    width: int, network: Sequence[File], shard: File, folder: Path, device: Device
+) -> None:
+    """The ids of the best reply to each of the shard's texts."""
     from ...chat.networks import Generator
 
     (path,) = {file.checked().parent for file in network}
     texts = words_of(pq.read_table(shard.checked())["texts"])
-    np.save(folder / VECTORS, Generator(path).best_ids(texts, width))
+    np.save(folder / VECTORS, Generator(path, device).best_ids(texts, width))
 
 
 def write_dense(

@@ -10,7 +10,7 @@ from ..runtime.ports import HOST, free_port
 PYTHON = [sys.executable, "-P", "-m"]
 SSH = ["ssh", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=15"]
 # Runs its arguments until its input closes. A remote command otherwise outlives its ssh.
-LEASH = [
+UNTIL_INPUT_CLOSES = [
     "sh",
     "-c",
     'exec 3<&0; "$@" & job=$!; (cat <&3; kill $job) >/dev/null 2>&1 & wait $job',
@@ -20,9 +20,9 @@ LEASH = [
 TRAINER = "huiying.models.train"
 
 
-def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
+def training_commands(job: Path, cluster: ClusterSettings, device: str) -> list[list[str]]:
     """This machine's command, then one for each other host."""
-    trainer = [TRAINER, str(job)]
+    trainer = [TRAINER, f"--device={device}", str(job)]
     hosts = cluster.hosts or [HOST]
     if len(hosts) * cluster.processes == 1:
         return [[*PYTHON, *trainer]]
@@ -36,4 +36,7 @@ def training_commands(job: Path, cluster: ClusterSettings) -> list[list[str]]:
         for rank in range(len(hosts))
     )
     others = zip(hosts[1:], remote, strict=True)
-    return [local, *([*SSH, host, shlex.join(LEASH + command)] for host, command in others)]
+    return [
+        local,
+        *([*SSH, host, shlex.join(UNTIL_INPUT_CLOSES + command)] for host, command in others),
+    ]

@@ -61,21 +61,22 @@ class Pretrained:
 
     def downloaded(self) -> Path | None:
         """Its folder in the hub's cache, whole or not."""
-        import huggingface_hub as hub
+        from huggingface_hub import errors, try_to_load_from_cache
 
         try:
-            config = hub.try_to_load_from_cache(self.name, "config.json")
-        except hub.errors.HFValidationError:
+            config = try_to_load_from_cache(self.name, "config.json")
+        except errors.HFValidationError:
             return None
         return Path(config).parent if isinstance(config, str) else None
 
     def download(self, run: Run) -> Path:
         import huggingface_hub as hub
+        from huggingface_hub import constants
 
-        endpoint = hub.constants.ENDPOINT
+        endpoint = constants.ENDPOINT
         if endpoint != HUB:
             # Or the client gets the weights from Hugging Face's Xet servers, past the mirror.
-            hub.constants.HF_HUB_DISABLE_XET = True
+            constants.HF_HUB_DISABLE_XET = True
         try:
             # Asked once and briefly: a download retries for minutes when the hub is out of reach.
             url = hub.hf_hub_url(self.name, "config.json")
@@ -100,10 +101,10 @@ def first_file(folder: Path, names: Sequence[str]) -> Path | None:
 
 def download_file(model: str, name: str) -> bool:
     """Put a file into the hub's cache. False if the model has none of that name."""
-    import huggingface_hub as hub
+    from huggingface_hub import errors, hf_hub_download
 
     try:
-        hub.hf_hub_download(model, name)
-    except hub.errors.RemoteEntryNotFoundError:
+        hf_hub_download(model, name)
+    except errors.RemoteEntryNotFoundError:
         return False
     return True

@@ -26,7 +26,7 @@ LOST_PROCESS = re.compile(r"Signal 9|Connection (closed|reset)|Dist\w+Error")
 
 
 def run_job(stage: str, folder: Path, run: Run) -> None:
-    commands = training_commands(folder, run.settings.cluster)
+    commands = training_commands(folder, run.settings.cluster, run.settings.device)
     with ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
         started = False

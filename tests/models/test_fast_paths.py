@@ -15,7 +15,7 @@ from huiying.models.ranker import CONTEXT, Ranker
 from huiying.models.sequences import PAD, START
 from huiying.models.transformer import Transformer
 
-needs_vnni = pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="no int8 on this CPU")
+needs_vnni = pytest.mark.skipif(not device.has_vnni(), reason="no int8 on this CPU")
 
 
 @pytest.fixture(autouse=True)
@@ -86,8 +86,7 @@ def test_int8_vectors_are_near_and_ignore_the_batch(texts):
 
 def test_a_cpu_without_the_instructions_stays_in_fp32(monkeypatch):
     """Emulated bf16 is slower than fp32, and int8 without VNNI is wrong."""
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
     network = Ranker(500, 32, 1, 256, 4, 512, 32, 0)
     with device.mixed_precision(torch.device("cpu")):
         assert network.project(torch.ones(1, 256)).dtype == torch.float32

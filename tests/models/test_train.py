@@ -19,7 +19,7 @@ CUDA = pytest.param(
 
 @pytest.fixture(params=["cpu", CUDA])
 def device(request, monkeypatch):
-    monkeypatch.setattr(train, "best_device", lambda: torch.device(request.param))
+    monkeypatch.setattr(train, "best_device", lambda choice: torch.device(request.param))
     return request.param
 
 

@@ -49,6 +49,8 @@ def answer(hub, path):
     headers = {"X-Repo-Commit": COMMIT}
     if (content := hub.files.get(found[2])) is None:
         return 404, headers | {"X-Error-Code": "EntryNotFound"}, b""
+    if found[2].endswith(".safetensors"):  # stored in Xet, to which a mirror gives no way in
+        headers |= {"X-Xet-Hash": "a" * 64, "X-Xet-Refresh-Route": f"{hub.url}/xet-token"}
     if found[1] == "/content":
         return 200, headers | {"ETag": f'"{blob_id(content)}"'}, content
     return 307, headers | {"Location": f"/content/{quote(found[2])}"}, b""

@@ -84,11 +84,12 @@ def test_a_hub_that_is_down_is_worth_another_try(hub, monkeypatch):
 
 
 @pytest.mark.parametrize("weights", ["model.safetensors", "pytorch_model.bin"])
-def test_the_base_is_downloaded_once(hub, workspace, weights):
+def test_the_base_is_downloaded_once_and_all_from_the_mirror(hub, workspace, weights):
     hub.files = {"config.json": b'{"model_type": "bert"}', "vocab.txt": b"[PAD]", weights: b"123"}
     run = Run(workspace, load_settings([f"ranker.base={REPOSITORY}"]), Sources())
     folder = fetch_base(run)
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == hub.files
+    assert not any("xet" in path for path, _ in hub.log)
     hub.log.clear()
     assert fetch_base(run) == folder and not hub.log
 

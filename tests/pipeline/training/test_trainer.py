@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 
 from huiying.pipeline.runtime.ports import free_port
 from huiying.pipeline.runtime.run import Run
-from huiying.pipeline.training.hosts import LEASH
+from huiying.pipeline.training.hosts import UNTIL_INPUT_CLOSES
 from huiying.pipeline.training.launch import failure, run_job
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
@@ -29,7 +29,7 @@ from huiying.models import device, group, siamese, train
 device.has_bf16 = lambda device: False
 siamese.drop_words = lambda tokens: tokens[:, :1]
 found = {}
-with group.joined():
+with group.joined(torch.device("cpu")):
     for job in sorted(Path("jobs").iterdir()):
         trainer = train.Trainer(job)
         def record():
@@ -116,7 +116,7 @@ def test_a_host_that_cannot_see_the_workspace_is_named(tmp_path, workspace, ssh)
 
 
 def test_a_remote_trainer_ends_with_its_connection():
-    with subprocess.Popen([*LEASH, "sleep", "100"], stdin=subprocess.PIPE) as remote:
+    with subprocess.Popen([*UNTIL_INPUT_CLOSES, "sleep", "100"], stdin=subprocess.PIPE) as remote:
         with pytest.raises(subprocess.TimeoutExpired):
             remote.wait(0.3)
         remote.stdin.close()
