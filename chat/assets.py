@@ -31,8 +31,13 @@ class ReleaseAssets:
         self.settings = ChatSettings(**description["chat"])
         self.rules_off: list[str] = description["rules_off"]
         self.forgotten = Forgotten(**description.get("forgotten", {}))
+        self.forgotten_since = Forgotten()  # its workspace's, which a `Watch` keeps up to date
         self.loaded: dict[str, Any] = {}
         self.lock = RLock()
+
+    def has_forgotten(self, text: str) -> bool:
+        """Whether the text holds any that was forgotten, before the release was built or since."""
+        return self.forgotten.holds(text) or self.forgotten_since.holds(text)
 
     def has(self, name: str) -> bool:
         return any(file.partition("/")[0] == name for file in self.files)

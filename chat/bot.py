@@ -12,6 +12,7 @@ from ..storage.workspace import Workspace
 from ..text.normalize import normalize_query
 from .assets import ReleaseAssets
 from .corpus import Visible
+from .forgetting import Watch, catch_up, obeying
 from .query import MAX_HISTORY, checked_query
 from .systems import SYSTEMS, System
 from .threads import in_threads
@@ -24,7 +25,11 @@ class Bot:
     """Answers from one release. Safe to share between threads."""
 
     def __init__(
-        self, assets: ReleaseAssets, release: str = "", hidden: np.ndarray | None = None
+        self,
+        assets: ReleaseAssets,
+        release: str = "",
+        hidden: np.ndarray | None = None,
+        watch: Watch | None = None,
     ) -> None:
         self.assets = assets
         self.release = release
@@ -32,6 +37,9 @@ class Bot:
         self.scope = SearchScope(
             assets, Visible(assets.corpus, rows if hidden is None else rows & ~hidden)
         )
+        self.watch = watch
+        self.forgotten_rows: np.ndarray | None = None
+        catch_up(self)
 
     @classmethod
     def load(cls, workspace: str | Path | None = None, release: str | None = None) -> "Bot":
@@ -42,11 +50,13 @@ class Bot:
     def of(cls, release: Release) -> "Bot":
         description = release.description
         description["chat"]["block_words"] += release.blocked_since()
-        return cls(ReleaseAssets(release.files, description), release.id)
+        assets = ReleaseAssets(release.files, description)
+        watch = Watch(release.workspace, release, assets) if release.workspace else None
+        return cls(assets, release.id, watch=watch)
 
     def hiding(self, rows: np.ndarray) -> "Bot":
         """The same bot, for which these rows of the corpus do not exist."""
-        return Bot(self.assets, self.release, rows | ~self.scope.visible.rows)
+        return Bot(self.assets, self.release, rows | ~self.scope.visible.rows, self.watch)
 
     def for_evaluation(self) -> "Bot":
         return self.hiding(self.assets.corpus.rows_with("part", ["valid", "test"]))
@@ -60,6 +70,7 @@ class Bot:
         """`history` holds the earlier turns of both sides, oldest first."""
         return self.reply_many([text], [history], system)[0]
 
+    @obeying
     def reply_many(
         self,
         texts: Sequence[str],
@@ -85,6 +96,7 @@ class Bot:
 
         return in_threads(answer, len(texts), BATCH)
 
+    @obeying
     def rate(
         self,
         texts: Sequence[str],

@@ -104,7 +104,7 @@ class Generation:
 
 
 def may_say(scope: SearchScope, text: str) -> bool:
-    """Stored replies passed these checks when they were cleaned and masked."""
+    """Whether a generated text may be said. Stored replies were checked by cleaning and masks."""
     blocked = holds_any(text, scope.assets.settings.block_words)
-    forgotten = BLANK in text or scope.assets.forgotten.holds(text)
+    forgotten = BLANK in text or scope.assets.has_forgotten(text)
     return bool(characters(text)) and not (blocked or forgotten) and unsafe_reason(text) is None

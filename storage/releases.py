@@ -69,6 +69,10 @@ class Release:
         check_format(f"The release {folder.name}", release.description["format"])
         return release
 
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / DESCRIPTION).exists() and (folder / MANIFEST).exists()
+
     def verified(self) -> "Release":
         """The release, once every file has been found to match its digest."""
         try:
@@ -81,11 +85,15 @@ class Release:
     def description(self) -> dict:
         return read_json(self.files[DESCRIPTION].checked())
 
+    @property
+    def workspace(self) -> Workspace | None:
+        """The workspace that it lies in, unless it has been copied elsewhere."""
+        workspace = Workspace(self.path.parent.parent)
+        return workspace if self.path.parent == workspace.releases else None
+
     def blocked_since(self) -> list[str]:
         """Its workspace's latest block list, so that a rollback brings no blocked word back."""
-        workspace = Workspace(self.path.parent.parent)
-        inside = self.path.parent == workspace.releases
-        return read_json_or(workspace.block_list, []) if inside else []
+        return read_json_or(self.workspace.block_list, []) if self.workspace else []
 
     @property
     def content(self) -> str:
@@ -146,7 +154,7 @@ def origin_path(workspace: Workspace, release_id: str) -> Path:
 
 def open_release(workspace: Workspace, release_id: str | None = None) -> Release:
     """The named release or the live one. A release folder may stand in for its workspace."""
-    if (workspace.root / DESCRIPTION).exists() and (workspace.root / MANIFEST).exists():
+    if Release.exists(workspace.root):
         return Release.open(workspace.root)
     if release_id is None and (release_id := live_id(workspace)) is None:
         raise UserError(

@@ -9,7 +9,7 @@ from pathlib import Path
 from .errors import UserError
 from .files import read_json_or, size_of, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER = ".huiying"  # holds the version, and tells a corpus folder's reader to pass this one over
 
 
@@ -71,6 +71,10 @@ class Workspace:
     @property
     def block_list(self) -> Path:
         return self.root / "block-words.json"
+
+    @property
+    def forgotten(self) -> Path:
+        return self.root / "forgotten.json"
 
     def create(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)

@@ -12,13 +12,11 @@ import typer
 
 from ...chat.query import MAX_HISTORY
 from ...storage.errors import UserError
-from ...storage.workspace import Workspace
 from .options import ReleaseOption, SystemOption, WorkspaceOption
 from .reply import load_bot
 
 if TYPE_CHECKING:
     from ...chat import Bot, Reply
-    from ...storage.forgotten import Forgotten
 
 HELP = "/candidates shows or hides the candidates, /reset forgets the conversation, /quit leaves."
 SHOWN = 12  # candidates, best first
@@ -34,7 +32,7 @@ def chat(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Talk to the bot in the terminal."""
-    obeyed, bot = forgotten(workspace), warmed_bot(workspace, release, system)
+    bot = warmed_bot(workspace, release, system)
     print(HELP, file=sys.stderr)
     history: deque[str] = deque(maxlen=MAX_HISTORY)
     for line in filter(None, map(str.strip, typed_lines())):
@@ -49,10 +47,6 @@ def chat(
             case command if re.fullmatch("/[a-z]+", command):
                 print(HELP, file=sys.stderr)
             case _:
-                if (latest := forgotten(workspace)) != obeyed:  # the bot may hold that text
-                    if latest and latest.pending:
-                        raise UserError("`huiying forget` has not finished. Chat again after it.")
-                    obeyed, bot = latest, warmed_bot(workspace, None, system)
                 try:
                     answer = bot.reply(line, list(history), system)
                 except UserError as error:
@@ -62,12 +56,6 @@ def chat(
                 print(CONTROLS.sub("", answer.text), flush=True)
                 if candidates:
                     show_candidates(answer)
-
-
-def forgotten(workspace: Path | None) -> "Forgotten | None":
-    from ...storage.forgotten import Forgotten
-
-    return Forgotten.read(Workspace.at(workspace)) or None
 
 
 def warmed_bot(workspace: Path | None, release: str | None, system: str | None) -> "Bot":

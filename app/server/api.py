@@ -98,7 +98,10 @@ class Answer(BaseModel, extra="allow"):
 
 
 class Health(BaseModel):
-    status: Literal["ok", "stale"] = Field(description="stale: the live release cannot be loaded.")
+    status: Literal["ok", "stale", "forgetting"] = Field(
+        description="stale: the live release cannot be loaded. "
+        "forgetting: `huiying forget` has not finished."
+    )
     release: str = Field(description="The release being served.")
     report: bool = Field(description="Whether /report has its evaluation.")
 
@@ -113,6 +116,8 @@ async def reply(body: Question, service: Served) -> dict[str, Any]:
 async def health(service: Served) -> Health:
     service.check_ready()
     live, release = service.live, service.live.bot.release
+    if live.is_forgetting:
+        return Health(status="forgetting", release=release, report=False)
     has_report = report_path(live.workspace, release).exists()
     return Health(status="stale" if live.problem else "ok", release=release, report=has_report)
 
@@ -126,6 +131,8 @@ async def metrics(service: Served) -> Response:
 @router.get("/report", response_class=Response)
 def report(service: Served) -> Response:
     """The evaluation of the release being served."""
+    if service.live.is_forgetting:
+        raise ApiError(503, "The report may quote forgotten text. Let `huiying forget` finish.")
     try:
         html = report_path(service.live.workspace, service.live.bot.release).read_bytes()
     except FileNotFoundError:

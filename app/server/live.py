@@ -12,6 +12,7 @@ from threading import Event
 import pyarrow as pa
 
 from ...chat.bot import Bot
+from ...chat.forgetting import catch_up
 from ...storage.errors import UserError
 from ...storage.forgotten import Forgotten
 from ...storage.releases import Release, open_release
@@ -48,9 +49,15 @@ class Live:
     def forgotten(self) -> Forgotten | None:
         return Forgotten.read(self.workspace) or None
 
+    @property
+    def is_forgetting(self) -> bool:
+        """Whether a `forget` is under way or was cut short. The bot obeys it already."""
+        return self.bot.assets.forgotten_since.pending
+
     def refresh(self) -> None:
         forgotten = self.obeyed
         try:
+            catch_up(self.bot)  # now, so that no request has to begin the search
             forgotten = self.forgotten()
             release = open_release(self.workspace)
             if self.problem and release == self.failed and time.monotonic() < self.retry_at:

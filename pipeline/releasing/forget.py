@@ -21,10 +21,12 @@ from ...storage import cache
 from ...storage.cache import File
 from ...storage.errors import UserError
 from ...storage.files import read_json_or, write_json
-from ...storage.forgotten import BLANK, TELLING, Forgotten, forms
+from ...storage.forgotten import BLANK, TELLING, Forgotten
 from ...storage.pairs import row_groups
 from ...storage.releases import Pointer, Release, live_id, open_release, origin_path
 from ...storage.workspace import Workspace
+from ...text.letters import letters, unstretched
+from ...text.normalize import normalize
 from ...text.vocabulary import SPECIALS, Vocabulary
 from ..corpus.crawl import export
 from ..corpus.split import WORDS
@@ -110,15 +112,19 @@ def telling_texts(forgotten: Forgotten, rows: Callable[[], Iterable[Row]]) -> li
         elif forgotten.lists("authors", row["author_hash"]):
             written.add(row["response"])
             threads.add(row["thread_id"])
-    letters = {cleaned for _, cleaned in map(forms, written) if len(cleaned) >= TELLING}
-    for row in rows() if letters else ():
+    own = {form for form in map(cleaned_letters, written) if len(form) >= TELLING}
+    for row in rows() if own else ():
         thread, author = row["thread_id"], row["author_hash"]
         if not (forgotten.lists("posts", thread) or forgotten.lists("authors", author)):
-            letters.discard(forms(row["response"])[1])
+            own.discard(cleaned_letters(row["response"]))
             # In a thread where they commented, their comment may be the context of a reply.
             if thread not in threads:
-                letters.discard(forms(row["context"])[1])
-    return sorted(letters)
+                own.discard(cleaned_letters(row["context"]))
+    return sorted(own)
+
+
+def cleaned_letters(text: str) -> str:
+    return unstretched(letters(normalize(text)))
 
 
 def carry_out(workspace: Workspace, forgotten: Forgotten, progress: Progress) -> str | None:
@@ -126,6 +132,7 @@ def carry_out(workspace: Workspace, forgotten: Forgotten, progress: Progress) ->
 
     The hashes are saved first, so that a second call finishes one that was cut short.
     """
+    forgotten = replace(forgotten, revision=forgotten.revision + 1)
     replace(forgotten, pending=True).write(workspace)
     for path in workspace.crawled_shards():
         rewrite_shard(path, forgotten)

@@ -78,6 +78,6 @@ def test_it_goes_on_crawling_and_refreshing(frozen, tmp_path):
 
 
 def test_a_newer_workspace_is_refused(frozen):
-    (frozen.root / MARKER).write_text("2")
-    with pytest.raises(UserError, match=r"format version 2.*Upgrade"):
+    (frozen.root / MARKER).write_text("3")
+    with pytest.raises(UserError, match=r"format version 3.*Upgrade"):
         Bot.load(frozen.root)

@@ -1,0 +1,114 @@
+"""Make a bot that is already loaded obey `huiying forget`, from the moment its hashes are saved."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from ..settings.scrub import scrub_section
+from ..settings.section import Section
+from ..storage.covered import covered_rows
+from ..storage.errors import DamagedError, UserError
+from ..storage.forgotten import Forgotten
+from ..storage.releases import Release, open_release
+from ..storage.workspace import Workspace
+from .assets import ReleaseAssets
+from .corpus import Visible
+
+if TYPE_CHECKING:
+    from .bot import Bot
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Watch:
+    """Follows the `forgotten.json` of a release's workspace, at the cost of one stat a look."""
+
+    def __init__(self, workspace: Workspace, release: Release, assets: ReleaseAssets) -> None:
+        self.workspace = workspace
+        self.folder = release.path
+        self.assets = assets
+        # Opened now, since `forget` may have deleted the file by the time it is needed.
+        self.pairs = release.files["pairs.parquet"].path.open("rb")
+        self.hidden: np.ndarray | None = None  # the rows that are forgotten, once there are any
+        self.successor: Bot | None = None
+        self.lock = Lock()
+        self.stamp = stamp_of(workspace.forgotten)
+        self.obey(Forgotten.read(workspace))
+
+    def __del__(self) -> None:
+        with suppress(AttributeError):
+            self.pairs.close()
+
+    def look(self) -> None:
+        """Catch up with the file. Other threads wait meanwhile, so that none answers too soon."""
+        if stamp_of(self.workspace.forgotten) == self.stamp:
+            return
+        with self.lock:
+            if (stamp := stamp_of(self.workspace.forgotten)) != self.stamp:
+                with suppress(UserError):  # a damaged file undoes nothing
+                    self.obey(Forgotten.read(self.workspace))
+                self.stamp = stamp
+
+    def obey(self, latest: Forgotten) -> None:
+        """Hide the rows that it covers, and take its text out of the settings."""
+        assets = self.assets
+        if not latest:
+            return
+        new = latest.since(assets.forgotten_since)
+        if new and not latest.is_absent_from(self.folder.name, assets.forgotten):
+            rows = covered_rows(pq.ParquetFile(self.pairs), new, is_clean=not assets.rules_off)
+            self.hidden = rows if self.hidden is None else rows | self.hidden
+        for name, value in list(vars(assets).items()):
+            if isinstance(value, Section):
+                setattr(assets, name, scrub_section(value, latest))
+        assets.forgotten_since = latest
+
+
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file is replaced."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def catch_up(bot: "Bot") -> None:
+    """Take the rows that have been forgotten out of the bot's scope."""
+    if not (watch := bot.watch):
+        return
+    watch.look()
+    with watch.lock:
+        if watch.hidden is not None and watch.hidden is not bot.forgotten_rows:
+            visible = Visible(bot.assets.corpus, bot.scope.visible.rows & ~watch.hidden)
+            bot.scope, bot.forgotten_rows = bot.scope._replace(visible=visible), watch.hidden
+
+
+def obeying(method: Callable[Concatenate["Bot", P], T]) -> Callable[Concatenate["Bot", P], T]:
+    """Catch up before the method runs.
+
+    A bot loads its files on first use. If `forget` has deleted one, the live release answers.
+    """
+
+    @wraps(method)
+    def call(bot: "Bot", /, *arguments: P.args, **options: P.kwargs) -> T:
+        watch = bot.watch
+        if watch and watch.successor:
+            return call(watch.successor, *arguments, **options)
+        catch_up(bot)
+        try:
+            return method(bot, *arguments, **options)
+        except DamagedError:
+            if not watch or not bot.assets.forgotten_since or Release.exists(watch.folder):
+                raise
+            watch.successor = bot.of(open_release(watch.workspace))
+            return call(watch.successor, *arguments, **options)
+
+    return call
