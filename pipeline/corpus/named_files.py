@@ -12,9 +12,14 @@ from ..readers.streams import SCHEMES, is_url
 from ..runtime.run import Role
 
 
-def resolve_sources(workspace: Workspace, corpus: Sequence[str], curated: Sequence[str]) -> Sources:
-    """The named files or, where none is named, those of the last run. Nothing is saved."""
-    saved = workspace.saved_sources()
+def resolve_sources(
+    workspace: Workspace,
+    corpus: Sequence[str],
+    curated: Sequence[str],
+    saved: Sources | None = None,
+) -> Sources:
+    """The named files or, where none is named, the `saved` ones: by default the last run's."""
+    saved = saved or workspace.saved_sources()
     return Sources(
         resolve(corpus, saved.corpus, "name the corpus again"),
         resolve(curated, saved.curated, "give --curated FILE or --curated none"),

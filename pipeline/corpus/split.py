@@ -125,16 +125,15 @@ def assign_parts(
             parts[places >= 100 - settings.split.valid_percent] = VALID
         parts[shard_codes != KEPT] = DROPPED
         corpus.append(Shard(path, parts, curated=False))
-    # Where there is enough else to learn from, editing a curated answer retrains nothing.
-    part = CURATED if count_reasons(codes)["kept"] >= SMALL_CORPUS else TRAIN
     sizes = {path: pq.read_metadata(path).num_rows for path in paths["curated"]}
-    curated = [Shard(path, np.full(sizes[path], part, np.int8), True) for path in paths["curated"]]
-    shards = curated + corpus  # a context's first reply is the one that is served
-    total = sum(count_in(shards, part) for part in range(len(PARTS)))
-    if total < SMALL_CORPUS or count_in(shards, TRAIN) < MIN_PAIRS:
-        for shard in shards:
+    kept = count_reasons(codes)["kept"]
+    if kept + sum(sizes.values()) < SMALL_CORPUS or count_in(corpus, TRAIN) < MIN_PAIRS:
+        for shard in corpus:
             shard.parts[shard.parts != DROPPED] = TRAIN
-    return shards
+    # Networks learn curated rows only for want of others: a generator would garble the answers.
+    part = CURATED if kept >= MIN_PAIRS else TRAIN
+    curated = [Shard(path, np.full(sizes[path], part, np.int8), True) for path in paths["curated"]]
+    return curated + corpus  # a context's first reply is the one that is served
 
 
 def count_in(shards: Iterable[Shard], part: int) -> int:

@@ -66,6 +66,13 @@ def test_a_sheet_of_one_row_is_enough_and_stays_as_written(workspace, tmp_path):
     assert (pair["context"], pair["response"], pair["part"]) == (*row, "train")
 
 
+def test_no_network_learns_a_sheet_that_has_a_corpus_beside_it(workspace, tmp_path):
+    sheet = str(write_tsv(tmp_path / "faq.tsv", [("月卡多少钱", "三百元")]))
+    output = split_of(workspace, tmp_path / "a.tsv", toy_pairs(20), curated=(sheet,))
+    assert parts(output)["月卡多少钱"] == "curated"
+    assert pq.read_metadata(output.path / "train.parquet").num_rows == 20
+
+
 def test_a_renamed_corpus_retrains_nothing(copied, tmp_path):
     results = build(copied.root, (tmp_path / "corpus.tsv").rename("new.tsv"), until="ranker")
     assert all(results[network].cached for network in ("retriever", "generator", "ranker"))
