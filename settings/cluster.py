@@ -1,3 +1,5 @@
+"""Settings for the hosts and processes that do the work."""
+
 import re
 from typing import Annotated
 
@@ -12,6 +14,13 @@ class ClusterSettings(Section):
     dask: str | None = Field(
         None,
         description="A Dask scheduler that does the shard work, as tcp://HOST:8786 or tls://….",
+    )
+    stages_at_once: int | None = Field(
+        None,
+        ge=1,
+        le=8,
+        description="Independent stages that run side by side. By default one for each GPU or, "
+        "with none, for every 4 cores; 3 at most.",
     )
     processes: int = Field(
         1, ge=1, le=64, description="Training processes on each host: one for each GPU."

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def describe_precision() -> str:
 
 def gpu_fault(torch_version: str, cuda: str | None) -> str | None:
     """Why a torch built for this CUDA cannot use the machine's GPU, and the remedy."""
-    if not (card := first_card()):
+    if not (card := next(iter(listed_cards()), None)):
         if not has_nvidia_hardware():
             return None
         return (
@@ -99,14 +100,26 @@ def mismatch(card: Card, cuda: str | None) -> str:
     return f"CUDA {cuda} does not start"
 
 
-def first_card() -> Card | None:
-    """The first GPU that NVIDIA's driver lists, whatever torch makes of it."""
+def gpu_ids(choice: Device) -> list[str]:
+    """The GPUs that training may be given, as values for CUDA_VISIBLE_DEVICES.
+
+    Torch is not asked, so an unusable card is listed too. A trainer given one uses the CPU.
+    """
+    cards = [] if choice == "cpu" else [str(number) for number in range(len(listed_cards()))]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None or not cards:
+        return cards
+    return [*takewhile(lambda name: name not in ("", "-1"), map(str.strip, visible.split(",")))]
+
+
+def listed_cards() -> list[Card]:
+    """The GPUs that NVIDIA's driver lists, whatever torch makes of them."""
     try:
         listed = subprocess.run(QUERY, capture_output=True, text=True, timeout=10).stdout
     except (OSError, subprocess.TimeoutExpired):
-        return None
-    found = re.match(r"(.+), (\d+)[\d.]*, (\d+\.\d+)", listed)
-    return Card(found[1], int(found[2]), float(found[3])) if found else None
+        return []
+    found = re.findall(r"(.+), (\d+)[\d.]*, (\d+\.\d+)", listed)
+    return [Card(name, int(driver), float(capability)) for name, driver, capability in found]
 
 
 def has_nvidia_hardware() -> bool:

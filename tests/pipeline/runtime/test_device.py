@@ -92,6 +92,15 @@ def test_a_card_without_a_driver_is_noticed(machine):
     assert "no working driver" in describe_device("auto")
 
 
+def test_the_cards_to_train_on_are_the_visible_ones(machine, monkeypatch):
+    assert device.gpu_ids("auto") == []
+    machine("8.0", 580, "13.0")
+    assert (device.gpu_ids("auto"), device.gpu_ids("cpu")) == (["0"], [])
+    for visible, ids in (("2, 3", ["2", "3"]), ("", []), ("-1", [])):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        assert device.gpu_ids("auto") == ids
+
+
 def test_the_setting_comes_from_each_source(monkeypatch):
     assert load_settings().device == chosen_device() == "auto"
     Path("huiying.toml").write_text('device = "cuda"\n')
