@@ -1,5 +1,6 @@
 """The ranker: a BERT-shaped dual encoder that scores how well a reply fits a query."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,13 @@ from .sequences import PAD
 TEMPERATURE = 0.05
 ONE_ROW = 128  # tokens; this few lie in a single row, with no padding at all
 CONTEXT, REPLY = range(2)
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {  # by their names in `transformers`
+    "gelu": F.gelu,
+    "gelu_new": partial(F.gelu, approximate="tanh"),
+    "gelu_pytorch_tanh": partial(F.gelu, approximate="tanh"),
+    "relu": F.relu,
+    "silu": F.silu,
+}
 
 
 class Ranker(Network):
@@ -29,6 +37,8 @@ class Ranker(Network):
         feed_forward: int,
         dimensions: int,
         dropout: float,
+        activation: str = "gelu",
+        epsilon: float | None = None,  # of every LayerNorm, where a base model has its own
     ) -> None:
         super().__init__()
         self.embedding = nn.Embedding(vocabulary, width)
@@ -39,8 +49,12 @@ class Ranker(Network):
         self.norm = nn.LayerNorm(width, eps=1e-12)
         self.dropout = Dropout(dropout)
         self.layers = nn.ModuleList(
-            EncoderLayer(width, heads, feed_forward, dropout, F.gelu) for _ in range(layers)
+            EncoderLayer(width, heads, feed_forward, dropout, ACTIVATIONS[activation])
+            for _ in range(layers)
         )
+        for part in self.modules():
+            if epsilon and isinstance(part, nn.LayerNorm):
+                part.eps = epsilon
         self.project = nn.Linear(width, dimensions)
 
     def forward(self, tokens: Tensor, role: int | Tensor) -> Tensor:

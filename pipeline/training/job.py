@@ -1,7 +1,7 @@
 """Write a job folder and have it trained. Every network's stage ends here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,27 +33,19 @@ class Job:
     readings: tuple[Reading, Reading]  # of contexts, and of responses
 
 
-def train_network(
-    run: Run,
-    stage: str,
-    split: Result,
-    make_job: partial[Job],
-    inputs: Any,
-) -> Result:
-    """`inputs` are what `make_job` depends on, beside the split and the settings."""
-    settings: TrainingSettings = getattr(run.settings, stage)
+def network_recipe(run: Run, stage: str, split: Result, inputs: Any, module: str) -> Recipe:
+    """A network's cache key. `module` makes its job, from the split, its settings and `inputs`."""
     digests = [split.output.digests[name] for name in PARTS.values()]
-    recipe = Recipe(
-        stage,
-        inputs=[digests, inputs],
-        settings=settings.model_dump(exclude={"base"}),
-        modules=[make_job.func.__module__, TRAINER],
-        resumable=True,
-    )
+    settings = getattr(run.settings, stage).model_dump(exclude={"base"})
+    return Recipe(stage, [digests, inputs], settings, [module, TRAINER], resumable=True)
+
+
+def train_network(run: Run, recipe: Recipe, split: Result, make_job: Callable[[], Job]) -> Result:
+    """The trained network, from the cache or else from a new job."""
 
     def work(folder: Path) -> None:
-        write_job(make_job(), settings, split.output, folder)
-        run_job(stage, folder, run)
+        write_job(make_job(), getattr(run.settings, recipe.stage), split.output, folder)
+        run_job(recipe.stage, folder, run)
         for name in INPUTS:
             (folder / name).unlink()
 

@@ -7,7 +7,7 @@ from ...settings.networks import DecoderSettings, TrainingSettings
 from ...text.vocabulary import Vocabulary
 from ..corpus.words import load_counts
 from ..runtime.run import Result, Run
-from .job import Job, train_network
+from .job import Job, network_recipe, train_network
 from .token_ids import CONTEXT, REPLY, RETRIEVER, Reading
 from .word2vec import starting_embeddings
 
@@ -56,4 +56,5 @@ def train(
         shape = {"kind": kind, "dimensions": table.shape[1]} | settings.model_dump(include=SHAPE)
         return Job(shape, vocabulary, {"embedding.weight": table}, readings)
 
-    return train_network(run, stage, split, partial(make_job), word2vec.output.digests)
+    recipe = network_recipe(run, stage, split, word2vec.output.digests, __name__)
+    return train_network(run, recipe, split, make_job)
