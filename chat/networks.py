@@ -1,7 +1,7 @@
 """Trained networks, behind methods that take words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -44,14 +44,18 @@ class Trained:
     cpu_batch = 128
 
     def __init__(self, folder: Path, device: Device | None = None) -> None:
+        self.folder = folder
         self.network = load_network(folder, answering_device(device))
         self.batch = self.cpu_batch if self.network.device.type == "cpu" else GPU_BATCH
         self.int8 = suits_int8(self.network)
         if self.int8:
             to_int8(self.network)
-        self.vocabulary = Vocabulary.load(folder)
         self.remembered: LRUCache = LRUCache(REMEMBERED)
         self.lock = Lock()
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.load(self.folder)
 
     def in_batches(self, compute: Callable[..., Any], *sides: Sequence[Sequence[int]]) -> list[Any]:
         """One result for each row of the sides, computed in batches of similar length."""
