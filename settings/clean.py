@@ -17,7 +17,7 @@ class CleanSettings(Section):
     links: bool = Field(default=True, description="Cut links.")
     personal_data: bool = Field(
         default=True,
-        description="Cut contact details and identity numbers; drop a reply that held any.",
+        description="Cut contact details, addresses and ID numbers; drop a reply that held any.",
     )
     stock_phrases: bool = Field(
         default=True, description="Cut what Weibo adds, such as `(分享自…)`."
