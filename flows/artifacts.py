@@ -1,89 +1,88 @@
-"""What a stage shows in the UI. The stage goes on even if the server does not take it."""
+"""A run's one artifact: its stages, funnels, learning curves, scores and verdict."""
 
 import base64
-import io
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from uuid import UUID
 
 import httpx
-from prefect import get_run_logger
-from prefect.artifacts import (
-    create_markdown_artifact,
-    create_progress_artifact,
-    create_table_artifact,
-    update_progress_artifact,
-)
-from prefect.exceptions import PrefectException
+from prefect import get_client, get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.actions import ArtifactUpdate
 
-from ..pipeline.runtime.run import Progress, Result
+from ..pipeline.runtime.record import RunRecord, StageRecord
+from .redact import own_texts, redact_table
 
-PROGRESS_SECONDS = 10  # an update waits for the server
 CURVE = "learning curve"
+LOSSES = {"train_loss": ("training", "#8a93a3"), "valid_loss": ("validation", "#2f81f7")}
+WIDTH, HEIGHT, MARGIN = 480, 160, 44
+
+Rows = Sequence[Mapping[str, Any]]
 
 
-@contextmanager
-def best_effort() -> Iterator[None]:
-    try:
-        yield
-    except (httpx.HTTPError, PrefectException) as error:
-        get_run_logger().warning("The server did not take an artifact: %r", error)
+class Summary:
+    """The artifact, rewritten as the run goes. The run goes on if the server does not take it."""
 
+    def __init__(self, record: RunRecord) -> None:
+        self.record = record
+        self.id: UUID | None = None
 
-def publish(stage: str, result: Result) -> None:
-    pages = dict(result.pages)
-    if len(curve := result.tables.get(CURVE, ())) > 1:
-        pages["learning curve chart"] = chart(curve)
-    with best_effort():
-        for title, rows in result.tables.items():
-            if rows:
-                create_table_artifact(rows, key=artifact_key(stage, title), description=title)
-        for title, page in pages.items():
-            create_markdown_artifact(page, key=artifact_key(stage, title), description=title)
-
-
-def chart(curve: Any) -> str:
-    """Markdown that holds its image, so that the browser fetches nothing."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6, 3), layout="constrained")
-    axes = figure.subplots()
-    for loss, label in (("train_loss", "training"), ("valid_loss", "validation")):
-        if points := [(row["step"], row[loss]) for row in curve if loss in row]:
-            axes.plot(*zip(*points, strict=True), marker=".", label=label)
-    axes.set(xlabel="step", ylabel="loss")
-    axes.legend()
-    figure.savefig(image := io.BytesIO(), format="png", dpi=90)
-    return f"![Loss by step](data:image/png;base64,{base64.b64encode(image.getvalue()).decode()})"
-
-
-def artifact_key(stage: str, title: str) -> str:
-    return f"{stage}-{title}".lower().replace(" ", "-").replace("_", "-")
-
-
-class ProgressBar:
-    """A `Progress` that also shows in the UI, once the stage has proved to be a long one."""
-
-    def __init__(self, stage: str, console: Progress) -> None:
-        self.key = artifact_key(stage, "progress")
-        self.console = console
-        self.artifact: Any = None
-        self.shown = time.monotonic()
-
-    def __call__(self, share: float, line: str) -> None:
-        self.console(share, line)
-        if time.monotonic() - self.shown >= PROGRESS_SECONDS:
-            self.show(share, line)
-
-    def finish(self) -> None:
-        if self.artifact:
-            self.show(1, "Done.")
-
-    def show(self, share: float, line: str) -> None:
-        with best_effort():
-            if self.artifact:
-                update_progress_artifact(self.artifact, 100 * share, line)
+    def publish(self, headline: str) -> None:
+        """The headline must already be redacted."""
+        page = "\n\n".join([headline, *sections(list(self.record.stages.values()))])
+        try:
+            if self.id:
+                with get_client(sync_client=True) as client:
+                    client.update_artifact(self.id, ArtifactUpdate(data=page))
             else:
-                self.artifact = create_progress_artifact(100 * share, self.key, line)
-        self.shown = time.monotonic()
+                self.id = create_markdown_artifact(page, key="summary")
+        except httpx.HTTPError as error:
+            get_run_logger().warning("The summary was not saved: %s", type(error).__name__)
+
+
+def sections(stages: Sequence[StageRecord]) -> Iterator[str]:
+    def state(stage: StageRecord) -> str:
+        return f"running, {stage.share:.0%}" if stage.state == "running" else stage.state
+
+    yield table([{"stage": s.name, "state": state(s), "seconds": s.seconds} for s in stages])
+    for stage in stages:
+        for title, rows in stage.tables.items():
+            if title in own_texts() and (shown := redact_table(rows)):
+                yield f"### {stage.name}: {title}"
+                yield chart(shown) if title == CURVE and len(shown) > 1 else table(shown)
+
+
+def table(rows: Rows) -> str:
+    def text(cell: Any) -> str:
+        if isinstance(cell, float):
+            return f"{cell:,.3f}".rstrip("0").rstrip(".")
+        return f"{cell:,}" if isinstance(cell, int) else cell or ""
+
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(text, row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def chart(curve: Rows) -> str:
+    """Loss by step, as an image inside Markdown. Matplotlib would add a second to a cached run."""
+    losses = [row[loss] for row in curve for loss in LOSSES if row.get(loss) is not None]
+    low, high, steps = min(losses), max(losses), curve[-1]["step"]
+    labels = [
+        (0, 10, f"{high:.2f}"),
+        (0, HEIGHT, f"{low:.2f}"),
+        (WIDTH - 30, HEIGHT + 20, f"step {steps:,}"),
+    ]
+    marks = [f'<text x="{x}" y="{y}" fill="gray">{text}</text>' for x, y, text in labels]
+    for at, (loss, (label, colour)) in enumerate(LOSSES.items()):
+        points = " ".join(
+            f"{MARGIN + WIDTH * row['step'] / steps:.0f},"
+            f"{4 + HEIGHT * (high - row[loss]) / (high - low or 1):.0f}"
+            for row in curve
+            if row.get(loss) is not None
+        )
+        marks.append(
+            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
+        )
+        marks.append(f'<text x="{WIDTH - 30}" y="{12 + 16 * at}" fill="{colour}">{label}</text>')
+    size = f'width="{WIDTH + 2 * MARGIN}" height="{HEIGHT + 26}" font-size="12"'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(marks)}</svg>'
+    return f"![Loss by step](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})"

@@ -11,15 +11,17 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from ..pipeline.corpus.named_files import plan
+from ..pipeline.graph import Stage
 from ..pipeline.readers.streams import is_url
 from ..pipeline.runtime import remote
-from ..pipeline.runtime.run import Run
+from ..pipeline.runtime.run import Result, Run
 from ..pipeline.runtime.workers import scratch_folder
 from ..storage.cache import Output, Work
 from ..storage.errors import TransientError, UserError
@@ -28,6 +30,18 @@ from ..storage.workspace import Sources
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 20  # for a worker to join, or to be restarted
 ANSWER_SECONDS = 60  # for every worker to answer
+
+
+def on_cluster(stage: Stage) -> Stage:
+    """The stage with its shards built on the Dask cluster, if the settings name one."""
+
+    @wraps(stage.function)
+    def function(run: Run, **inputs: Result) -> Result:
+        if stage.name == "read":  # after the crawl, which a cluster that is down must not stop
+            check_cluster(run)
+        return stage.function(with_cluster(run), **inputs)
+
+    return replace(stage, function=function)
 
 
 def with_cluster(run: Run) -> Run:

@@ -1,32 +1,19 @@
-"""The flows. Their parameters are the options of `huiying run` and `huiying refresh`."""
+"""The flows that deployments name. Their parameters are those of `huiying run` and `refresh`."""
 
-import os
-import time
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
-import httpx
-from prefect import flow, get_run_logger
-from prefect.context import FlowRunContext
-from prefect.states import Completed, Failed, State
+from prefect import flow
+from prefect.states import State
 
-from ..pipeline.releasing.promote import Verdict
-from ..pipeline.runtime.driver import Driver
-from ..pipeline.runtime.request import Request, Stage, Starter
+from ..pipeline.graph import STAGES
+from ..pipeline.runtime.request import Request
 from ..settings.presets import Preset
-from ..storage.errors import UserError
-from ..storage.workspace import Workspace
-from .server import runs
-from .server.process import api_client
-from .tasks import as_task
+from .drive import run_deployed
 
-LOOK_SECONDS = 10  # between looks for a later run, while waiting
-
-
-class SupersededError(Exception):
-    pass
+if TYPE_CHECKING:
+    StageName = str
+else:  # so that the UI's form offers them
+    StageName = Literal[tuple(stage.name for stage in STAGES)]
 
 
 @flow(name="full-pipeline", persist_result=False)
@@ -35,24 +22,24 @@ def full_pipeline(
     curated: tuple[str, ...] = (),
     preset: Preset | None = None,
     overrides: tuple[str, ...] = (),
-    until: Stage | None = None,
-    force: tuple[Stage, ...] = (),
+    until: StageName | None = None,
+    force: tuple[StageName, ...] = (),
     workspace: str | None = None,
     experiment: bool = False,
 ) -> State:
     """Crawl, clean, train, index, release, evaluate and promote.
 
     Args:
-        corpus: Corpus files, folders or URLs. With none, those of the last run.
-        curated: Files of answers that are served verbatim. With none, those of the last run.
-        preset: With none, that of the last run that was started by hand.
-        overrides: Settings, each as section.key=value, on top of that run's.
+        corpus: Corpus files, folders or URLs. With none, those of the live release.
+        curated: Files of answers that are served verbatim. With none, those of the live release.
+        preset: With none, that of the live release.
+        overrides: Settings, each as section.key=value, on top of the live release's.
         until: The last stage to run.
         force: Stages to run even if they are cached.
         workspace: By default the one that `huiying up` was started on.
         experiment: Train and compare the baselines too, and promote nothing.
     """
-    return drive(
+    return run_deployed(
         Request(workspace, corpus, curated, preset, overrides, until, force, experiment=experiment)
     )
 
@@ -68,63 +55,12 @@ def refresh(
     """Give the live bot new and changed pairs, without training.
 
     Args:
-        corpus: Corpus files, folders or URLs. With none, those of the last run.
-        curated: Files of answers that are served verbatim. With none, those of the last run.
-        overrides: Settings, each as section.key=value, on top of the last hand-started run's.
+        corpus: Corpus files, folders or URLs. With none, those of the live release.
+        curated: Files of answers that are served verbatim. With none, those of the live release.
+        overrides: Settings, each as section.key=value, on top of the live release's.
         crawl: Crawl first.
         workspace: By default the one that `huiying up` was started on.
     """
-    return drive(
+    return run_deployed(
         Request(workspace, corpus, curated, overrides=overrides, refresh=True, crawl=crawl)
     )
-
-
-def drive(request: Request) -> State:
-    """From a deployment, a run waits its turn and retries. At a terminal, it says what is wrong."""
-    context = FlowRunContext.get()
-    assert context and context.flow_run
-    run, deployed = context.flow_run, bool(context.flow_run.deployment_id)
-    starter: Starter = "schedule" if run.auto_scheduled else "deployment" if deployed else "command"
-    queue = Queue(run)
-    try:
-        with runs.alive(Workspace.at(), str(run.id), deployed):
-            queue.give_way()
-            driver = Driver(
-                replace(request, starter=starter),
-                partial(as_task, retry=deployed),
-                queue.wait if deployed else None,
-            )
-            if repeated := driver.request.repeated():
-                get_run_logger().info("As last chosen by hand: %s", ", ".join(repeated))
-            verdict = driver.go().get("promote")
-    except SupersededError:
-        return Completed(name="Skipped", message=runs.SUPERSEDED)
-    except UserError as error:
-        return Failed(message=str(error), data=error)
-    outcome = verdict.outcome if isinstance(verdict, Verdict) else None
-    idle = driver.idle or (outcome == "Unchanged" and run.auto_scheduled)
-    name = "Skipped" if idle else "Rejected" if outcome == "Rejected" else "Completed"
-    return Completed(name=name, message=driver.summary() or None)
-
-
-class Queue:
-    """A scheduled run gives way to a later one of its deployment, so that no queue builds up."""
-
-    def __init__(self, run: Any) -> None:
-        self.run = run
-        self.holder = ""
-        self.looked = time.monotonic()
-
-    def give_way(self) -> None:
-        self.looked, run = time.monotonic(), self.run
-        if run.auto_scheduled:
-            with suppress(httpx.HTTPError), api_client(os.environ, Workspace.at()) as api:
-                if runs.is_superseded(api, str(run.deployment_id), run.expected_start_time):
-                    raise SupersededError
-
-    def wait(self, holder: str) -> None:
-        if holder != self.holder:
-            self.holder = holder
-            get_run_logger().info("Waiting: the workspace is in use by %s.", holder)
-        if time.monotonic() - self.looked >= LOOK_SECONDS:
-            self.give_way()

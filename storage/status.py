@@ -12,7 +12,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
     last = read_json_or(workspace.last_run, {})
     stages = last.pop("stages", [])
     if last.get("state") == "running" and not workspace.has_writer():  # it was killed
-        last["state"] = "failed"
+        last |= {"state": "failed", "error": "Its process was killed. The next run goes on."}
         stages = [row | {"state": "failed"} if row["state"] == "running" else row for row in stages]
     pointer = Pointer.read(workspace)
     return {

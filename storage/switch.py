@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from .errors import DamagedError, UserError
 from .files import read_json_or, write_json
-from .releases import Pointer, Release, open_release, origin_path
-from .workspace import Sources, Workspace
+from .origins import BLOCK_WORDS, Origin
+from .releases import Pointer, Release, open_release
+from .workspace import Workspace
 
 
 def rollback(workspace: Workspace) -> str:
@@ -38,12 +39,12 @@ def override(workspace: Workspace, release_id: str) -> None:
 
 
 def restore_choices(workspace: Workspace, release_id: str) -> None:
-    """Or the next scheduled run would bring back the files and settings that were just left."""
-    origin = read_json_or(origin_path(workspace, release_id), {})
-    if "sources" in origin:
-        workspace.save_sources(Sources(**origin["sources"]))
-        blocking = [c for c in read_json_or(workspace.choices, []) if "chat.block_words=" in c]
-        write_json(workspace.choices, [*origin["choices"], *blocking])
+    """Have the next `huiying run` read this release's files. The block words stay as they are."""
+    if origin := Origin.read(workspace, release_id):
+        workspace.save_sources(origin.sources)
+        blocking = [c for c in read_json_or(workspace.choices, []) if c.startswith(BLOCK_WORDS)]
+        reading = [choice for choice in origin.choices if choice.startswith("read.")]
+        write_json(workspace.choices, [*reading, *blocking])
 
 
 def withdrawing(

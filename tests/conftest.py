@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from toy import build, toy_pairs, write_tsv
+from toy import build, move_sources, toy_pairs, write_tsv
 
-from huiying.storage.workspace import Sources, Workspace
+from huiying.storage.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -57,5 +57,5 @@ def copied(trained, tmp_path):
     """A copy of `trained` to change, with its own `corpus.tsv` beside it."""
     shutil.copytree(trained.root.parent, tmp_path, dirs_exist_ok=True)
     copy = Workspace.at(tmp_path / "workspace")
-    copy.save_sources(Sources((str(tmp_path / "corpus.tsv"),)))
+    move_sources(copy, trained.root.parent)
     return copy

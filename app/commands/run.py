@@ -39,6 +39,7 @@ def run(
 ) -> None:
     """Build a bot from a corpus, and put it live. Unchanged stages are cached."""
     from ...flows.server.launch import launch
+    from ...pipeline.graph import plan
     from ...pipeline.runtime.driver import Driver
     from ...pipeline.runtime.request import Request
 
@@ -58,7 +59,7 @@ def run(
         return
     before = live_id(Workspace.at(workspace))
     launch(request)
-    if request.stages()[-1] == "promote":
+    if plan(request)[-1].name == "promote":
         show_next_steps(workspace, before)
 
 

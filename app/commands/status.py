@@ -17,9 +17,12 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
     print(f"Workspace: {report['workspace']}")
     if run := report["run"]:
         kind = run.get("kind", "run")
-        print(f"Last {kind}: {run['state']}, preset {run['preset']}, started {run['started']}")
+        preset = f", preset {run['preset']}" if run["preset"] else ""
+        print(f"Last {kind}: {run['state']}{preset}, started {run['started']}")
         for stage in report["stages"]:
-            print(f"  {stage['name']:<10} {stage['state']:<7} {stage['seconds']:7.1f} s")
+            summary = stage.get("summary", "").replace("\n", "\n" + " " * 34)
+            line = f"  {stage['name']:<10} {stage['state']:<9} {stage['seconds']:7.1f} s  {summary}"
+            print(line.rstrip())
         if ending := run["error"] or run.get("summary"):
             print(textwrap.indent(ending, "  "))
     print("Releases:" if report["releases"] else "No release yet. Build one with `huiying run`.")

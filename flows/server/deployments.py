@@ -81,9 +81,7 @@ def deploy(api: Api, workspace: Workspace, file: Path, settings: dict[str, str])
         tags = one.get("tags") or []
         one["tags"] = [*([tags] if isinstance(tags, str) else tags), api.tag]
     # A deployment records the current folder and the flows' parameters.
-    sources = [
-        read_module(f"huiying.{m}").digest for m in ("flows.pipelines", "pipeline.runtime.request")
-    ]
+    sources = [read_module(f"huiying.{m}").digest for m in ("flows.pipelines", "pipeline.graph")]
     digest = value_digest([repr(wanted), str(Path.cwd()), sources])
     record = workspace.prefect / "deployed.json"
     before = read_json_or(record, {})

@@ -3,15 +3,13 @@
 import gc
 import os
 from contextlib import ExitStack
-from dataclasses import asdict
 from importlib import import_module
-from inspect import signature
-from typing import Any
 
+from ...pipeline.runtime.driver import Driver
 from ...pipeline.runtime.ports import free_port
 from ...pipeline.runtime.request import Request
 from . import runs
-from .process import api_client, environment, owning, running_settings, server, tag_of
+from .process import api_client, environment, owning, running_settings, server
 
 TEMPORARY = {
     "PREFECT_SERVER_UI_ENABLED": "false",
@@ -23,7 +21,9 @@ TEMPORARY = {
 
 
 def launch(request: Request) -> None:
-    workspace = request.checked().workspace  # before the slow start of a server
+    """Raises UserError if the run fails, or if its release is rejected."""
+    driver = Driver(request)
+    workspace = driver.run.workspace  # checks the request, before the slow start of a server
     with ExitStack() as stack:
         if settings := running_settings(workspace):
             load_flows(settings)
@@ -33,18 +33,9 @@ def launch(request: Request) -> None:
             stack.enter_context(server(workspace, port, lambda: load_flows(own), **TEMPORARY))
             with api_client(own, workspace) as api:
                 runs.close(api, workspace, runs.orphans(api, workspace, has_worker=False))
-        from prefect import tags
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
+        from ..drive import run_here
 
-        from ..pipelines import full_pipeline, refresh
-
-        stack.callback(EventsWorker.drain_all)  # while the server is still there to receive them
-        stack.callback(APILogWorker.drain_all)
-        stack.enter_context(tags(tag_of(workspace)))
-        flow: Any = refresh if request.refresh else full_pipeline
-        given: dict[str, Any] = asdict(request) | {"workspace": str(workspace.root)}
-        flow(**{name: given[name] for name in signature(flow.fn).parameters})
+        run_here(driver)
 
 
 def load_flows(settings: dict[str, str]) -> None:
@@ -53,6 +44,6 @@ def load_flows(settings: dict[str, str]) -> None:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     # Importing makes many objects and no garbage: looking for some, now and at exit, is wasted.
     gc.disable()
-    import_module(".pipelines", __package__)
+    import_module("..drive", __package__)
     gc.freeze()
     gc.enable()

@@ -16,6 +16,7 @@ import httpx
 from filelock import FileLock, Timeout
 
 from ...pipeline.runtime.ports import HOST
+from ...pipeline.runtime.watchdog import guarded
 from ...storage.errors import UserError
 from ...storage.files import atomic, check_space, read_json_or
 from ...storage.workspace import Workspace, is_locked
@@ -25,6 +26,8 @@ START_SECONDS = 180
 MAX_PAUSE = 60  # seconds before a process that keeps stopping is started again
 MAX_LOG_BYTES = 2**23
 TAG_PREFIX = "huiying-workspace-"
+# The `prefect` command. It starts sooner if it seldom looks for garbage among what it imports.
+PREFECT = "import gc; gc.set_threshold(100_000); from prefect.cli import app; app()"
 PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -188,7 +191,7 @@ class Service:
     def __init__(self, workspace: Workspace, arguments: list[str], settings: dict[str, str]):
         self.name = arguments[0]
         self.log = workspace.prefect / f"{self.name}.log"
-        self.command = [sys.executable, "-P", "-m", "huiying.flows.server.watchdog", *arguments]
+        self.command = guarded([sys.executable, "-P", "-c", PREFECT, *arguments])
         self.settings = settings
         self.pause = 1.0
 

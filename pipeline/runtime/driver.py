@@ -1,235 +1,210 @@
-"""Run the stages in order, and keep the record that `huiying status` shows."""
+"""Take a request through the graph, as the workspace's one writer."""
 
-import inspect
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, replace
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 
 from ...storage import retention
 from ...storage.errors import DamagedError, UserError, disk_error
-from ...storage.files import read_json_or, write_json
 from ...storage.forgotten import Forgotten
-from ...storage.releases import live_id, open_release, origin_path
-from ..corpus.clean import clean
-from ..corpus.crawl import CrawlStoppedError, crawl
-from ..corpus.read import read
-from ..corpus.segment import segment
-from ..corpus.split import is_small, split
-from ..evaluation.calibrate import calibrate
-from ..evaluation.evaluate import evaluate
-from ..indexing.index import index
+from ...storage.releases import live_id, open_release
+from ..corpus.crawl import CrawlStoppedError
+from ..corpus.split import is_small
+from ..graph import Stage, plan
 from ..releasing import refresh
-from ..releasing.promote import Verdict, promote
-from ..releasing.release import release
+from ..releasing.promote import Verdict
 from ..training.base_model import fetch_base
-from ..training.networks import generator, retriever, seq2seq
-from ..training.ranker import ranker
-from ..training.word2vec import word2vec
 from .progress import Console
-from .request import Request
-from .run import NotBuiltError, Result, Run
-from .space import check_bot_fits, check_shards_fit
+from .record import RunRecord
+from .request import Request, RequestedRun
+from .run import NotBuiltError, Result
 
-StageFunction = Callable[..., Result]
-# Calls a stage with the run and its inputs. A flow passes one that makes each call a task.
-Executor = Callable[[StageFunction, Run, dict[str, Result]], Result]
-
-# A stage's parameters, after `run`, name the stages whose results it takes.
-STAGES: dict[str, StageFunction] = {
-    stage.__name__: stage
-    for stage in (
-        *(crawl, read, clean, segment, split, word2vec, retriever, generator, seq2seq, ranker),
-        *(index, calibrate, release, evaluate, promote),
-    )
-}
-REFRESH_STAGES = STAGES | {f.__name__: f for f in (refresh.split, refresh.index, refresh.release)}
-SHARDS_FROM = {"clean": "read", "segment": "clean"}
-
-
-def call(stage: StageFunction, run: Run, inputs: dict[str, Result]) -> Result:
-    return stage(run, **inputs)
+# Calls `Driver.call` for each of these stages, and raises the first error.
+Runner = Callable[[Sequence[Stage]], None]
 
 
 class Driver:
-    def __init__(
-        self,
-        request: Request,
-        execute: Executor = call,
-        waiting: Callable[[str], None] | None = None,
-    ) -> None:
-        """With `waiting`, the run waits for another writer. See `Workspace.writing`."""
+    def __init__(self, request: Request, console: Console | None = None) -> None:
         self.request = request
-        self.execute = execute
-        self.waiting = waiting
-        self.run = request.checked()
+        self.stages = {stage.name: stage for stage in plan(request)}
         self.results: dict[str, Result] = {}
-        self.rows: dict[str, dict[str, Any]] = {}
-        self.console = Console()
-        self.started = datetime.now(UTC).isoformat(timespec="seconds")
-        self.idle: str | None = None  # why a scheduled run had nothing to work on
+        self.record = RunRecord(request.place.last_run, request.kind, self.stages)
+        self.console = console or Console()
+
+    @cached_property
+    def run(self) -> RequestedRun:
+        return self.request.checked()
 
     def go(self) -> dict[str, Result]:
+        """Run the stages one by one, without Prefect, and return their results."""
         if self.run.dry:
-            self.crawl_and_build()
-            return self.results
-        holder = f"{'a hand-started' if self.run.by_hand else 'a scheduled'} {self.request.kind}"
-        try:
-            with self.run.workspace.writing(holder, self.waiting):
-                if self.waiting:  # the other writer may have named other sources
-                    self.run = self.request.checked()
-                self.write()
-        except OSError as error:
-            raise disk_error(error) or error from None
+            self.walk(self.foresee)
+        else:
+            with self.writing():
+                self.build(self.one_by_one)
         return self.results
 
-    def write(self) -> None:
-        workspace, operations = self.run.workspace, self.run.settings.operations
-        if Forgotten.read(workspace).pending:
-            raise UserError("`huiying forget` was cut short. Run it again, with no options.")
+    @contextmanager
+    def writing(self, waiting: Callable[[str], None] | None = None) -> Iterator[None]:
+        """Hold the workspace. With `waiting`, wait for it: see `Workspace.writing`."""
+        holder = (
+            f"{'a hand-started' if self.request.by_hand else 'a scheduled'} {self.request.kind}"
+        )
         try:
-            self.crawl_and_build()
-            self.record("skipped" if self.idle else "completed")
-        except BaseException as error:
-            with suppress(OSError):  # a full disk must not hide the error that it caused
-                self.record("failed", str(disk_error(error) or error))
-            raise
-        finally:
-            if not self.run.by_hand and operations.gc_after_schedule:
-                retention.collect(workspace, operations.keep_releases)
+            with self.request.place.writing(holder, waiting):
+                yield
+        except OSError as error:
+            raise disk_error(error) or error from None
 
-    def crawl_and_build(self) -> None:
-        """A failed crawl does not stop the other stages, but the run still ends with its error."""
-        workspace, sources, crawl_error = self.run.workspace, self.run.sources, None
+    def build(self, runner: Runner) -> None:
+        """Run the stages, and record how that ended. The caller is `writing`."""
+        workspace = self.request.place
         try:
-            if self.request.crawl:
-                self.stage("crawl")
-        except UserError as error:
-            if not workspace.has_data(sources):
-                raise
-            crawl_error = error
-        self.idle = None if self.run.by_hand else self.nothing_to_do()
-        if not self.idle and self.request.refresh and refresh.mixes_sample(workspace, sources):
-            if self.run.by_hand:
-                raise UserError(refresh.SAMPLE_IS_LIVE)
-            self.idle = refresh.SAMPLE_IS_LIVE
-        if not self.idle:
+            if Forgotten.read(workspace).pending:
+                raise UserError("`huiying forget` was cut short. Run it again, with no options.")
+            try:
+                idle = self.walk(runner)
+            finally:
+                self.tidy()
+        except Exception as error:
+            self.record.end("failed", error=disk_error(error) or error)
+            raise
+        except BaseException:
+            self.record.end("cancelled", "The next run goes on from there.")
+            raise
+        self.record.end(*(("skipped", idle) if idle else self.outcome()))
+
+    def walk(self, runner: Runner) -> str | None:
+        """Crawl, make the corpus, and make the bot. Or return why there is nothing to do."""
+        stages, crawl_error = list(self.stages.values()), None
+        if "crawl" in self.stages:
+            try:
+                runner([stages.pop(0)])
+            except UserError as error:  # the run goes on with what is stored, and fails at its end
+                if not self.run.workspace.has_data(self.run.sources):
+                    raise
+                crawl_error = error
+        if not (idle := self.nothing_to_do()):
             if self.request.refresh:
-                self.run = self.request.with_base(self.run, open_release(workspace).verified())
-            self.build([name for name in self.request.stages() if name != "crawl"], len(STAGES))
+                base = open_release(self.run.workspace).verified()
+                self.run = self.request.with_base(self.run, base)
+            self.make(stages, runner, repairs=0 if self.run.dry else len(stages))
         if crawl_error:
             raise crawl_error
+        return idle
+
+    def make(self, stages: list[Stage], runner: Runner, repairs: int) -> None:
+        """The stages up to `split` come first, since the corpus's size settles the preset."""
+        names = [stage.name for stage in stages]
+        corpus = names.index("split") + 1 if "split" in names else len(stages)
+        try:
+            runner(stages[:corpus])
+            if "split" in self.results:
+                self.accept_corpus()
+            runner(stages[corpus:])
+        except DamagedError:  # the damaged output has left the cache, so a new start rebuilds it
+            if not repairs:
+                raise
+            self.make(stages, runner, repairs - 1)
 
     def nothing_to_do(self) -> str | None:
+        """Why a scheduled run should stop here, if it should."""
         workspace, sources = self.run.workspace, self.run.sources
-        if not workspace.has_data(sources):
-            found = "the crawl found no pair" if self.crawled else "there are no crawl targets"
-            return f"Nothing to do: no corpus has been named, and {found}."
+        if not self.run.by_hand and not workspace.has_data(sources):
+            found = "the crawl found no pair" if self.crawls else "there are no crawl targets"
+            return f"Nothing to do: no corpus of yours is live, and {found}."
         if self.request.refresh and not live_id(workspace):
             return "Nothing to refresh yet: `huiying run` or the weekly run builds a release."
+        if self.request.refresh and refresh.mixes_sample(workspace, sources):
+            if self.run.by_hand:
+                raise UserError(refresh.SAMPLE_IS_LIVE)
+            return refresh.SAMPLE_IS_LIVE
         return None
 
     @property
-    def crawled(self) -> bool:
+    def crawls(self) -> bool:
         return self.request.crawl and self.run.settings.crawl.has_targets
 
-    def build(self, names: list[str], repairs: int) -> None:
-        try:
-            for name in names:
-                if name in SHARDS_FROM and not self.run.dry:
-                    check_shards_fit(self.run, name, self.results[SHARDS_FROM[name]])
-                self.stage(name)
-                if name == "split" and name in self.results:
-                    self.accept_corpus(names)
-                if name == "release" and not self.run.dry:
-                    self.note_origin()
-        except DamagedError:
-            # The damaged output has left the cache, so starting again rebuilds it.
-            if not repairs or self.run.dry:
-                raise
-            self.build(names, repairs - 1)
-
-    def accept_corpus(self, names: list[str]) -> None:
-        """The corpus has proved usable, and its size settles the default preset."""
+    def accept_corpus(self) -> None:
         if not self.request.refresh and is_small(self.results["split"]):
-            self.run = replace(self.run, settings=self.request.settings("demo"))
-        if self.run.dry:
-            return
-        base = None
-        if "ranker" in names:  # so that an unreachable hub costs no training
-            base = fetch_base(replace(self.run, progress=self.console.progress("ranker")))
-        if not self.request.refresh:
-            check_bot_fits(self.run, names, self.results, base)
-        workspace = self.run.workspace
-        if "promote" in names:
-            write_json(workspace.block_list, self.run.settings.chat.block_words)
-        # An experiment must not change what the schedules build, once there is a bot to keep.
-        if self.run.by_hand and not (self.request.experiment and live_id(workspace)):
-            workspace.save_sources(self.run.sources)
-            if "promote" in names or self.request.corpus:
-                write_json(workspace.choices, self.request.lasting_choices())
+            self.run = self.request.for_small_corpus(self.run)
+        if not self.run.dry:
+            if "ranker" in self.stages:  # now, so that an unreachable hub costs no training
+                fetch_base(replace(self.run, progress=self.console.progress("ranker")))
+            self.request.remember(self.run)
 
-    def note_origin(self) -> None:
-        """The preset as it was chosen: a corpus that shrinks to `demo` is nobody's decision."""
-        workspace, base = self.run.workspace, self.run.base
-        corpus = sorted(self.run.sources.corpus)
-        origin = {"preset": self.request.settings().preset, "training corpus": corpus}
-        if base:
-            origin = read_json_or(origin_path(workspace, base.id), {})
-        path = origin_path(workspace, self.results["release"].output.path.name)
-        given = {"sources": asdict(self.run.sources), "choices": self.request.lasting_choices()}
-        write_json(path, origin | given | {"corpus": corpus})
+    def one_by_one(self, stages: Sequence[Stage]) -> None:
+        for stage in stages:
+            self.call(stage, {need: self.results[need] for need in stage.needs})
 
-    def stage(self, name: str) -> None:
-        stage = (REFRESH_STAGES if self.request.refresh else STAGES)[name]
-        parameters = inspect.signature(stage).parameters
-        needs = [need for need in self.request.stages() if need in parameters]
-        row = self.rows[name] = {"name": name, "state": "running", "seconds": 0.0, "path": None}
-        if any(need not in self.results for need in needs):  # only in a dry run
-            self.console.planned(name, "may run")
-            return
-        self.record("running")
-        start = time.monotonic()
+    def foresee(self, stages: Sequence[Stage]) -> None:
+        """Print what a run would do with each stage."""
+        for stage in stages:
+            state = "may run"
+            if all(need in self.results for need in stage.needs):
+                inputs = {need: self.results[need] for need in stage.needs}
+                try:
+                    self.results[stage.name] = stage.function(self.run, **inputs)
+                    state = self.results[stage.name].state
+                except NotBuiltError:
+                    state = "would run"
+            self.console.planned(stage.name, state)
+
+    def call(
+        self,
+        stage: Stage,
+        inputs: Mapping[str, Result],
+        environment: Mapping[str, str] | None = None,
+    ) -> Result:
+        """Run one stage, show it on the terminal, and record it."""
+        name, start, show = stage.name, time.monotonic(), self.console.progress(stage.name)
+
+        def progress(share: float, line: str) -> None:
+            self.record.stages[name].share = share
+            show(share, line)
+
+        def ended(state: str, result: Result) -> None:
+            self.record.stage_ended(name, state, time.monotonic() - start, result)
+            self.console.finished(name, state, time.monotonic() - start, result.summary)
+
+        self.record.stage_began(name, self.run.settings.preset)
+        run = replace(self.run, progress=progress, environment=environment or {})
         try:
-            run = replace(self.run, progress=self.console.progress(name))
-            result = self.execute(stage, run, {need: self.results[need] for need in needs})
-        except NotBuiltError:
-            self.console.planned(name, "would run")
-            return
-        except BaseException as error:
-            row.update(state="failed", seconds=round(time.monotonic() - start, 2))
-            summary = error.result.summary if isinstance(error, CrawlStoppedError) else ""
-            self.console.finished(name, "failed", row["seconds"], summary)
+            result = self.results[name] = stage.function(run, **inputs)
+            self.note_origin(name)
+        except Exception as error:
+            ended("failed", error.result if isinstance(error, CrawlStoppedError) else Result())
             raise
-        self.results[name] = result
-        row.update(state=result.state, seconds=round(time.monotonic() - start, 2))
-        row.update(path=result.path and str(result.path))
-        if self.run.dry:
-            self.console.planned(name, result.state)
-        else:
-            self.console.finished(name, result.state, row["seconds"], result.summary)
+        ended(result.state, result)
+        return result
 
-    def record(self, state: str, error: str | None = None) -> None:
-        if self.run.dry:
-            return
-        workspace, kind = self.run.workspace, self.request.kind
-        about = {"kind": kind, "started": self.started, "state": state}
-        about |= {"preset": self.run.settings.preset}
-        outcome = {"error": error, "summary": self.summary()}
-        folders = [output.path for result in self.results.values() for output in result.outputs]
-        write_json(workspace.last_run, about | outcome | {"stages": list(self.rows.values())})
+    def note_origin(self, ended: str) -> None:
+        """Schedules repeat the live release's origin, so only a whole run may rewrite that one."""
+        if ended in ("release", "promote"):
+            workspace, release = self.run.workspace, self.results["release"].output.path.name
+            if (release == live_id(workspace)) == (ended == "promote"):
+                self.request.origin(self.run).write(workspace, release)
+
+    def tidy(self) -> None:
+        """Tell `gc` what the run used and, after a scheduled run, call it."""
+        workspace, operations = self.run.workspace, self.run.settings.operations
+        folders = [one.path for result in list(self.results.values()) for one in result.outputs]
         if folders:
-            last = replace(self.request, until=None).stages()[-1]
-            retention.note_used(workspace, kind, folders, whole=last in self.results)
+            whole = plan(replace(self.request, until=None))[-1].name in self.results
+            retention.note_used(workspace, self.request.kind, folders, whole)
+        if not self.run.by_hand and operations.gc_after_schedule:
+            retention.collect(workspace, operations.keep_releases)
 
-    def summary(self) -> str:
-        """How the run ended, in a line or two."""
+    def outcome(self) -> tuple[str, str]:
+        """The state of a run that got through its stages, and a line or two about it."""
         verdict = self.results.get("promote")
-        if isinstance(verdict, Verdict) and verdict.outcome == "Unchanged":
-            crawl = "the crawl added no usable pair" if self.crawled else "nothing was crawled"
-            if self.request.crawl and not self.crawled:
-                crawl = "there are no crawl targets"
-            return f"No new data: {crawl}, and no file has changed. {verdict.summary}."
-        return self.idle or (verdict.summary if verdict else "")
+        if not isinstance(verdict, Verdict):
+            return "completed", f"Stopped after {list(self.stages)[-1]}. Nothing went live."
+        if verdict.outcome != "Unchanged":
+            return "rejected" if verdict.outcome == "Rejected" else "completed", verdict.summary
+        crawl = "there are no crawl targets" if self.request.crawl else "nothing was crawled"
+        crawl = "the crawl added no usable pair" if self.crawls else crawl
+        summary = f"No new data: {crawl}, and no file has changed. {verdict.summary}."
+        return "completed" if self.run.by_hand else "skipped", summary

@@ -1,39 +1,20 @@
-"""What a user asks of a run."""
+"""What a user asks of a run, and what it repeats of earlier ones."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from ...settings import Settings, load_settings
 from ...settings.presets import Preset
-from ...storage.errors import UserError
-from ...storage.files import read_json_or
-from ...storage.releases import Release, open_release
-from ...storage.workspace import Workspace
+from ...storage.files import write_json
+from ...storage.origins import Origin
+from ...storage.releases import Release, live_id, open_release
+from ...storage.workspace import Sources, Workspace
 from ..corpus.crawl import check_targets
 from ..corpus.named_files import check_sources, resolve_sources
+from . import choices
 from .run import Run
 
-Stage = Literal[
-    "crawl",
-    "read",
-    "clean",
-    "segment",
-    "split",
-    "word2vec",
-    "retriever",
-    "generator",
-    "seq2seq",
-    "ranker",
-    "index",
-    "calibrate",
-    "release",
-    "evaluate",
-    "promote",
-]
-REFRESH = ("crawl", "read", "clean", "segment", "split", "index", "release", "promote")
-PATHS = ("split.valid", "split.test", "segment.dictionary", "ranker.base")
-
+Kind = Literal["run", "experiment", "refresh"]
 # A deployment is started by hand too, from the UI or with `prefect deployment run`.
 Starter = Literal["command", "deployment", "schedule"]
 
@@ -64,61 +45,88 @@ class Request:
     starter: Starter = "command"
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         return "refresh" if self.refresh else "experiment" if self.experiment else "run"
 
-    def repeated(self) -> list[str]:
-        """The last hand-started run's choices. Only `huiying run` starts afresh.
+    @property
+    def by_hand(self) -> bool:
+        return self.starter != "schedule"
 
-        How to read the corpus belongs to the corpus: it stays until other files are named.
+    @property
+    def place(self) -> Workspace:
+        return Workspace.at(self.workspace)
+
+    def precedent(self) -> tuple[Sources, list[str]]:
+        """The files and choices that hold where the request names none.
+
+        `huiying run` takes the last run's files, and only the choices of how to read them.
+        Any other run repeats what built the live release, so no unfinished run can affect it.
         """
-        workspace = Workspace.at(self.workspace)
-        afresh = self.starter == "command" and not self.refresh
-        return [
-            choice
-            for choice in read_json_or(workspace.choices, [])
-            if (not self.corpus if choice.startswith("read.") else not afresh)
-        ]
+        workspace, saved = self.place, choices.saved(self.place)
+        if self.starter == "command" and not self.refresh:
+            return workspace.saved_sources(), [c for c in saved if c.startswith("read.")]
+        if origin := Origin.read(workspace, live := live_id(workspace)):
+            return origin.sources, list(origin.choices)
+        return (workspace.saved_sources(), saved) if live or self.by_hand else (Sources(), [])
 
-    def choices(self) -> list[str]:
+    def repeated(self) -> list[str]:
+        """The precedent's choices. Those of how to read a corpus end when another is named."""
+        return [c for c in self.precedent()[1] if not (self.corpus and c.startswith("read."))]
+
+    def chosen(self) -> list[str]:
+        """Every choice but the earlier block words, each as key=value, weakest first."""
         preset = [f"preset={self.preset}"] if self.preset else []
-        return [*self.repeated(), *self.overrides, *preset]
-
-    def lasting_choices(self) -> list[str]:
-        """Each key once, and paths in full, since `huiying up` may be in another folder."""
-        chosen = {}
-        for choice in self.choices():
-            key, _, value = (part.strip() for part in choice.partition("="))
-            path = Path(value).expanduser() if value and key.lower() in PATHS else None
-            chosen[key.lower()] = path.absolute() if path and path.exists() else value
-        return [f"{key}={value}" for key, value in chosen.items()]
+        return [*choices.lasting(self.repeated()), *self.overrides, *preset]
 
     def settings(self, default_preset: Preset = "standard") -> Settings:
-        return load_settings(self.choices(), default_preset)
+        settings = load_settings(self.chosen(), default_preset)
+        words = choices.block_words(self.place, self.overrides, self.by_hand)
+        chat = settings.chat.model_copy(update={"block_words": words})
+        return settings.model_copy(update={"chat": chat})
+
+    def for_small_corpus(self, run: RequestedRun) -> RequestedRun:
+        """The run with `demo` as the default preset."""
+        return with_settings(run, self.settings("demo"))
 
     def with_base(self, run: RequestedRun, base: Release) -> RequestedRun:
-        preset = base.description["preset"]
-        return replace(run, base=base, settings=replace(self, preset=preset).settings())
-
-    def stages(self) -> list[str]:
-        """An experiment trains the baseline generator too, and is never promoted."""
-        left_out = "promote" if self.experiment else "seq2seq"
-        names = [n for n in (REFRESH if self.refresh else get_args(Stage)) if n != left_out]
-        for name in (*self.force, self.until or names[-1]):
-            if name not in names:
-                raise UserError(f"There is no stage '{name}'. Choose from {', '.join(names)}.")
-        return names[not self.crawl : names.index(self.until or names[-1]) + 1]
+        """The run as a refresh of this release, whose preset it takes."""
+        settings = replace(self, preset=base.description["preset"]).settings()
+        return with_settings(replace(run, base=base), settings)
 
     def checked(self) -> RequestedRun:
         """The run, unless a quick look shows that it cannot work. Nothing is written."""
-        self.stages()
-        workspace, settings = Workspace.at(self.workspace), self.settings()
-        sources = resolve_sources(workspace, self.corpus, self.curated)
+        workspace, settings, earlier = self.place, self.settings(), self.precedent()[0]
+        sources = resolve_sources(
+            workspace,
+            self.corpus or earlier.corpus or ["none"],
+            self.curated or earlier.curated or ["none"],
+        )
         check_sources(sources, settings)
         if self.crawl:
             check_targets(settings)
-        by_hand = self.starter != "schedule"
-        if self.refresh and by_hand:
+        if self.refresh and self.by_hand:
             open_release(workspace)
         force = frozenset(self.force)
-        return RequestedRun(workspace, settings, sources, force, self.dry, by_hand=by_hand)
+        return RequestedRun(workspace, settings, sources, force, self.dry, by_hand=self.by_hand)
+
+    def origin(self, run: RequestedRun) -> Origin:
+        """The origin of the run's release. A schedule's own parameters stay its own."""
+        lasting = choices.lasting(self.chosen() if self.by_hand else self.repeated())
+        if run.base and (base := Origin.read(run.workspace, run.base.id)):
+            return replace(base, sources=run.sources, choices=lasting)
+        return Origin(self.settings().preset, run.sources.corpus, run.sources, lasting)
+
+    def remember(self, run: RequestedRun) -> None:
+        """Put the block words in force, and keep the files and choices for `huiying run`."""
+        workspace = run.workspace
+        if self.experiment and live_id(workspace):
+            return
+        write_json(workspace.block_list, run.settings.chat.block_words)
+        if self.by_hand:
+            workspace.save_sources(run.sources)
+            choices.save(workspace, self.chosen())
+
+
+def with_settings(run: RequestedRun, settings: Settings) -> RequestedRun:
+    """A preset that the user did not choose leaves triage as they chose it."""
+    return replace(run, settings=settings.model_copy(update={"triage": run.settings.triage}))

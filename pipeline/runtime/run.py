@@ -29,8 +29,10 @@ class Result:
     summary: str = ""  # a line or a few for the user
     outputs: Sequence[Output] = ()
     shards: Mapping[Role, Sequence[File]] = field(default_factory=dict)  # Parquet files of pairs
-    tables: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)  # shown in the UI
-    pages: Mapping[str, str] = field(default_factory=dict)  # Markdown, likewise
+    tables: Mapping[str, list[dict[str, Any]]] = field(
+        default_factory=dict
+    )  # for `status` and the UI
+    pages: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, *outputs: Output, **fields: Any) -> "Result":
@@ -56,6 +58,7 @@ class Run:
     dry: bool = False
     progress: Progress = lambda share, line: None
     pool: Pool = all_cores  # where shards are built
+    environment: Mapping[str, str] = field(default_factory=dict)  # for the processes that it starts
 
     def cached(self, recipe: Recipe, work: Work) -> Output:
         """One output, built in this process if it is missing."""

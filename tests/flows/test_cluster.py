@@ -83,11 +83,9 @@ def request(address, *corpus):
 
 
 def on_cluster(asked, change=lambda pool: pool):
-    def execute(stage, run, inputs):
-        run = cluster.with_cluster(run)
-        return stage(replace(run, pool=change(run.pool)), **inputs)
-
-    return Driver(asked, execute).go()
+    driver = Driver(asked)
+    driver.run = replace(driver.run, pool=change(cluster.with_cluster(driver.run).pool))
+    return driver.go()
 
 
 def contents(results):

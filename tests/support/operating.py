@@ -6,7 +6,7 @@ from functools import cache
 
 import pyarrow.parquet as pq
 import pytest
-from toy import build, toy_pairs, write_tsv
+from toy import build, move_sources, toy_pairs, write_tsv
 
 from huiying.pipeline.runtime.driver import Driver
 from huiying.pipeline.runtime.request import Request
@@ -39,9 +39,7 @@ def gated_copy(base, folder):
     source = template(base)
     shutil.copytree(source, folder, dirs_exist_ok=True)
     workspace = Workspace.at(folder / "workspace")
-    for record in [workspace.root / "sources.json", *workspace.releases.glob("*.origin.json")]:
-        moved = record.read_text("utf-8").replace(str(source), str(folder))
-        record.write_text(moved, "utf-8")
+    move_sources(workspace, source)
     return workspace
 
 

@@ -62,6 +62,13 @@ def build(workspace, *corpus, overrides=(), **options):
     return Driver(Request(str(workspace), files, overrides=(*TINY, *overrides), **options)).go()
 
 
+def move_sources(copy, old_folder):
+    """Have a copied workspace name the files beside it, not those beside the original."""
+    for record in [copy.root / "sources.json", *copy.releases.glob("*.origin.json")]:
+        moved = record.read_text("utf-8").replace(str(old_folder), str(copy.root.parent))
+        record.write_text(moved, "utf-8")
+
+
 def edit_module(monkeypatch, name):
     """Have cache keys see a change in this module's source."""
     read = recipe.read_module

@@ -1,0 +1,146 @@
+"""The body of every flow: wait for the workspace, run the graph, and tell Prefect how it ended."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn
+
+import httpx
+from prefect import flow, get_client, get_run_logger, tags
+from prefect.client.schemas import FlowRun
+from prefect.context import FlowRunContext
+from prefect.events.worker import EventsWorker
+from prefect.exceptions import Pause, TerminationSignal
+from prefect.logging.handlers import APILogWorker
+from prefect.states import Cancelled, Completed, Failed, State
+
+from ..pipeline.runtime.driver import Driver
+from ..pipeline.runtime.progress import Console
+from ..pipeline.runtime.request import Request
+from ..storage.errors import UserError
+from ..storage.releases import release_ids
+from ..storage.workspace import Workspace
+from .redact import cause_of, redact
+from .server import runs
+from .server.process import api_client, tag_of
+from .tasks import Tasks
+
+LOOK_SECONDS = 10  # between looks for a later run, while waiting
+CANCELLED = "Cancelled. The next run goes on from where this one stopped."
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
+
+def drive(driver: Driver, waiting: Callable[[str], None] | None = None) -> State:
+    """Run the graph in this flow run. One that is `waiting` for its turn also retries."""
+    tasks = Tasks(driver, retry=waiting is not None)
+    with driver.writing(waiting):
+        try:
+            driver.build(tasks.run)
+        except (KeyboardInterrupt, TerminationSignal):
+            exit_cancelled(tasks)
+        except Exception as error:
+            tasks.summary.publish(f"**Failed.** {cause_of(error)}")
+            raise
+    name, known = driver.record.state.title(), [*release_ids(driver.run.workspace), *driver.stages]
+    message = redact(driver.record.summary, known)
+    tasks.summary.publish(f"**{name}.** {message}")
+    return (Failed if name == "Rejected" else Completed)(name=name, message=message)
+
+
+def run_deployed(request: Request) -> State:
+    """A worker's run. It waits its turn, and prints nothing."""
+    run = this_run()
+    try:
+        with runs.alive(Workspace.at(), str(run.id), deployed=True):
+            queue = Queue(run)
+            queue.give_way()
+            starter = "schedule" if run.auto_scheduled else "deployment"
+            driver = Driver(replace(request, starter=starter), Console(quiet=True))
+            return drive(driver, queue.wait)
+    except SupersededError:
+        return Completed(name="Skipped", message=runs.SUPERSEDED)
+    except Exception as error:  # Prefect would log and store it whole
+        return Failed(message=cause_of(error))
+
+
+def run_here(driver: Driver) -> None:
+    """A command's run. Its files and settings are no parameters, since Prefect stores those."""
+    request, errors = driver.request, []
+
+    @flow(name="refresh" if request.refresh else "full-pipeline", persist_result=False)
+    def from_command(preset: str | None, until: str | None, experiment: bool) -> State:
+        try:
+            with runs.alive(request.place, str(this_run().id), deployed=False):
+                return drive(driver)
+        except Exception as error:
+            errors.append(error)
+            return Failed(message=cause_of(error))
+
+    try:
+        with tags(tag_of(request.place)):
+            from_command(request.preset, request.until, request.experiment, return_state=True)
+    except Pause:
+        raise UserError("The run was paused in Prefect's UI. Run the command again.") from None
+    finally:
+        send_what_is_left()
+    if errors:
+        raise errors[0]
+    if driver.record.state == "rejected":
+        raise UserError("The new release was rejected, so the live one has not changed.")
+
+
+def this_run() -> FlowRun:
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    return context.flow_run
+
+
+def send_what_is_left() -> None:
+    """Logs and task states are sent in batches, and a temporary server is about to stop."""
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()
+
+
+def exit_cancelled(tasks: Tasks) -> NoReturn:
+    """End the process while it still holds the workspace, since no thread can be stopped.
+
+    That is as safe as any kill: outputs appear whole or not at all, and child processes end too.
+    """
+    try:
+        tasks.driver.console.say(CANCELLED)
+        tasks.cancel()
+        tasks.summary.publish(CANCELLED)
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(this_run().id, Cancelled(message=CANCELLED), force=True)
+        send_what_is_left()
+    finally:
+        os._exit(INTERRUPTED)
+
+
+class SupersededError(Exception):
+    pass
+
+
+class Queue:
+    """A scheduled run gives way to a later one of its deployment, so that no queue builds up."""
+
+    def __init__(self, run: FlowRun) -> None:
+        self.run = run
+        self.holder = ""
+        self.looked = time.monotonic()
+
+    def give_way(self) -> None:
+        self.looked, run = time.monotonic(), self.run
+        if run.auto_scheduled:
+            with suppress(httpx.HTTPError), api_client(os.environ, Workspace.at()) as api:
+                if runs.is_superseded(api, str(run.deployment_id), run.expected_start_time):
+                    raise SupersededError
+
+    def wait(self, holder: str) -> None:
+        if holder != self.holder:
+            self.holder = holder
+            get_run_logger().info("Waiting: the workspace is in use by %s.", holder)
+        if time.monotonic() - self.looked >= LOOK_SECONDS:
+            self.give_way()

@@ -1,0 +1,40 @@
+"""Run a command for as long as its stdin is open, so that it outlives neither parent nor ssh."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+from ...storage.lifeline import when_parent_ends
+
+GRACE_SECONDS = 15
+
+
+def guarded(command: list[str]) -> list[str]:
+    """The command under a watchdog, which exits with its status. Give it a pipe as stdin."""
+    return [sys.executable, "-P", "-m", "huiying.pipeline.runtime.watchdog", *command]
+
+
+def main(command: list[str]) -> int:
+    # Ctrl-C is the parent's to act on. The child gets the default handler, even after `nohup`.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+
+    def stop() -> None:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(GRACE_SECONDS)
+        child.kill()
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: child.terminate())
+    when_parent_ends(action=stop)
+    status = child.wait()
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)  # whatever it left behind
+    return status if status >= 0 else 128 - status  # as a shell reports a signal
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

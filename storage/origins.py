@@ -1,0 +1,40 @@
+"""What a release was built from. It lies beside the release, which holds no path."""
+
+from dataclasses import asdict, dataclass
+
+from .files import read_json_or, write_json
+from .releases import origin_path
+from .workspace import Sources, Workspace
+
+BLOCK_WORDS = "chat.block_words"  # the one choice that belongs to the workspace, not to a release
+
+
+@dataclass(frozen=True)
+class Origin:
+    preset: str  # as it was chosen: a corpus that shrinks to `demo` is nobody's decision
+    training_corpus: tuple[str, ...]  # a refresh keeps it, with the networks
+    sources: Sources
+    choices: tuple[str, ...]  # `--preset` and `--set`, each as key=value
+
+    @classmethod
+    def read(cls, workspace: Workspace, release_id: str | None) -> "Origin | None":
+        """None for a release that came without one, as a copied release does."""
+        saved = read_json_or(origin_path(workspace, release_id), {}) if release_id else {}
+        if "sources" not in saved:
+            return None
+        return cls(
+            saved.get("preset", ""),
+            tuple(saved.get("training corpus", ())),
+            Sources(**{role: tuple(names) for role, names in saved["sources"].items()}),
+            tuple(saved["choices"]),
+        )
+
+    def write(self, workspace: Workspace, release_id: str) -> None:
+        saved = {
+            "preset": self.preset,
+            "training corpus": sorted(self.training_corpus),
+            "corpus": sorted(self.sources.corpus),
+            "sources": asdict(self.sources),
+            "choices": self.choices,
+        }
+        write_json(origin_path(workspace, release_id), saved)
