@@ -11,7 +11,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.actions import ArtifactUpdate
 
 from ..pipeline.runtime.record import RunRecord, StageRecord
-from .redact import own_texts, redact_table
+from .redact import own_texts, redact, redact_table
 
 CURVE = "learning curve"
 LOSSES = {"train_loss": ("training", "#8a93a3"), "valid_loss": ("validation", "#2f81f7")}
@@ -29,7 +29,8 @@ class Summary:
 
     def publish(self, headline: str) -> None:
         """The headline must already be redacted."""
-        page = "\n\n".join([headline, *sections(list(self.record.stages.values()))])
+        device = redact(self.record.about["device"] or "")
+        page = "\n\n".join([headline, device, *sections(list(self.record.stages.values()))])
         try:
             if self.id:
                 with get_client(sync_client=True) as client:

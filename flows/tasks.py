@@ -37,7 +37,7 @@ class Tasks:
         self.retry = retry
         self.summary = Summary(driver.record)
         self.futures: dict[str, PrefectConcurrentFuture[Any]] = {}
-        self.errors: dict[str, Exception] = {}
+        self.errors: dict[str, BaseException] = {}
         self.cancelled: Future[None] = Future()
         self.lanes: SimpleQueue[Mapping[str, str]] = SimpleQueue()
         self.looked = time.monotonic()
@@ -86,7 +86,7 @@ class Tasks:
             wait([done, self.cancelled], return_when=FIRST_COMPLETED)
             if self.cancelled.done():
                 return Cancelled()
-            if isinstance(error := done.exception(), Exception):
+            if error := done.exception():
                 self.errors[stage.name] = error
                 return Failed(message=cause_of(error))
             return Completed(name=STATE_NAMES[done.result().state], data=done.result())
@@ -94,19 +94,18 @@ class Tasks:
         return run_stage
 
     def work(self, stage: Stage, upstream: Mapping[str, Result], done: Future[Result]) -> None:
-        lane = self.lanes.get()
+        lane = (free := self.lanes).get()
         try:
             done.set_result(self.driver.call(on_cluster(stage), upstream, lane))
-        except Exception as error:
+        except BaseException as error:
             done.set_exception(error)
-        finally:
-            self.lanes.put(lane)
+        free.put(lane)
 
     def unfinished(self) -> list[Future[Any]]:
         futures = (future.wrapped_future for future in self.futures.values())
         return [future for future in futures if not future.done()]
 
-    def failures(self, names: Sequence[str]) -> list[Exception]:
+    def failures(self, names: Sequence[str]) -> list[BaseException]:
         futures = {name: self.futures[name].wrapped_future for name in names}
         return [
             self.errors[n] for n, one in futures.items() if one.done() and one.result().is_failed()
@@ -138,7 +137,7 @@ class Tasks:
         wait(self.unfinished(), LOOK_SECONDS)
 
 
-def is_transient(error: Exception) -> bool:
+def is_transient(error: BaseException) -> bool:
     """A killed process or a lost connection may not happen again. A user's mistake will."""
     return isinstance(error, TransientError) or not isinstance(
         disk_error(error) or error, UserError

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .files import read_json, read_json_or
+from .forgotten import Forgotten
 from .releases import Pointer, release_ids, report_path
 from .workspace import Workspace
 
@@ -17,6 +18,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
     pointer = Pointer.read(workspace)
     return {
         "workspace": str(workspace.root),
+        "forgetting": Forgotten.read(workspace).pending,
         "run": last or None,
         "stages": stages,
         "releases": [describe(workspace, release) for release in release_ids(workspace)],

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .errors import DamagedError, UserError
 from .files import read_json_or, write_json
+from .forgotten import check_finished
 from .origins import BLOCK_WORDS, Origin
 from .releases import Pointer, Release, open_release
 from .workspace import Workspace
@@ -13,6 +14,7 @@ from .workspace import Workspace
 def rollback(workspace: Workspace) -> str:
     """Go back to the latest earlier release that is still whole, and return its id."""
     with workspace.switching():
+        check_finished(workspace)
         pointer = Pointer.read(workspace)
         for at, release_id in reversed(list(enumerate(pointer.earlier))):
             try:
@@ -32,6 +34,7 @@ def rollback(workspace: Workspace) -> str:
 def override(workspace: Workspace, release_id: str) -> None:
     """Serve a release whatever the gate said. Going to an older one counts as a rollback."""
     with workspace.switching():
+        check_finished(workspace)
         target, pointer = open_release(workspace, release_id).verified(), Pointer.read(workspace)
         withdrawn = withdrawing(workspace, pointer, target, only_newer=True)
         replace(pointer.moved_to(release_id), withdrawn=withdrawn).write(workspace)

@@ -4,6 +4,7 @@ import json
 import textwrap
 
 from ...storage import status as stored
+from ...storage.forgotten import UNFINISHED
 from ...storage.workspace import Workspace
 from .options import JsonOption, WorkspaceOption
 
@@ -14,11 +15,15 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
     if as_json:
         print(json.dumps(report, ensure_ascii=False, indent=1))
         return
+    if report["forgetting"]:
+        print(UNFINISHED)
     print(f"Workspace: {report['workspace']}")
     if run := report["run"]:
         kind = run.get("kind", "run")
         preset = f", preset {run['preset']}" if run["preset"] else ""
         print(f"Last {kind}: {run['state']}{preset}, started {run['started']}")
+        if run.get("device"):
+            print(f"  {run['device']}")
         for stage in report["stages"]:
             summary = stage.get("summary", "").replace("\n", "\n" + " " * 34)
             line = f"  {stage['name']:<10} {stage['state']:<9} {stage['seconds']:7.1f} s  {summary}"

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from threading import Lock
 
+from ...settings.load import using_device
 from ...storage import retention
 from ...storage.errors import DamagedError, UserError, disk_error
-from ...storage.forgotten import Forgotten
+from ...storage.forgotten import check_finished
 from ...storage.releases import live_id, open_release
 from ..corpus.crawl import CrawlStoppedError
 from ..corpus.split import is_small
@@ -16,6 +18,7 @@ from ..graph import Stage, plan
 from ..releasing import refresh
 from ..releasing.promote import Verdict
 from ..training.base_model import fetch_base
+from .device import describe_device
 from .progress import Console
 from .record import RunRecord
 from .request import Request, RequestedRun
@@ -32,6 +35,7 @@ class Driver:
         self.results: dict[str, Result] = {}
         self.record = RunRecord(request.place.last_run, request.kind, self.stages)
         self.console = console or Console()
+        self.naming = Lock()
 
     @cached_property
     def run(self) -> RequestedRun:
@@ -60,14 +64,10 @@ class Driver:
 
     def build(self, runner: Runner) -> None:
         """Run the stages, and record how that ended. The caller is `writing`."""
-        workspace = self.request.place
         try:
-            if Forgotten.read(workspace).pending:
-                raise UserError("`huiying forget` was cut short. Run it again, with no options.")
-            try:
+            check_finished(self.request.place)
+            with using_device(self.run.settings.device), self.tidying():
                 idle = self.walk(runner)
-            finally:
-                self.tidy()
         except Exception as error:
             self.record.end("failed", error=disk_error(error) or error)
             raise
@@ -170,7 +170,9 @@ class Driver:
             self.console.finished(name, state, time.monotonic() - start, result.summary)
 
         self.record.stage_began(name, self.run.settings.preset)
-        run = replace(self.run, progress=progress, environment=environment or {})
+        run = replace(
+            self.run, progress=progress, environment=environment or {}, before_work=self.name_device
+        )
         try:
             result = self.results[name] = stage.function(run, **inputs)
             self.note_origin(name)
@@ -187,15 +189,26 @@ class Driver:
             if (release == live_id(workspace)) == (ended == "promote"):
                 self.request.origin(self.run).write(workspace, release)
 
-    def tidy(self) -> None:
-        """Tell `gc` what the run used and, after a scheduled run, call it."""
-        workspace, operations = self.run.workspace, self.run.settings.operations
-        folders = [one.path for result in list(self.results.values()) for one in result.outputs]
-        if folders:
-            whole = plan(replace(self.request, until=None))[-1].name in self.results
-            retention.note_used(workspace, self.request.kind, folders, whole)
-        if not self.run.by_hand and operations.gc_after_schedule:
-            retention.collect(workspace, operations.keep_releases)
+    def name_device(self) -> None:
+        """Say which device is used: once, and only in a run that has work for one."""
+        with self.naming:
+            if not self.record.about["device"] and self.stages.keys() & {"retriever", "index"}:
+                self.record.save(device=(line := describe_device(self.run.settings.device)))
+                self.console.say(line)
+
+    @contextmanager
+    def tidying(self) -> Iterator[None]:
+        """However the run ends, tell `gc` what it used and, if it was scheduled, call `gc`."""
+        try:
+            yield
+        finally:
+            workspace, operations = self.run.workspace, self.run.settings.operations
+            if used := [one.path for result in [*self.results.values()] for one in result.outputs]:
+                whole = plan(replace(self.request, until=None))[-1].name in self.results
+                retention.note_used(workspace, self.request.kind, used, whole)
+            busy = any(stage.state == "running" for stage in self.record.stages.values())
+            if operations.gc_after_schedule and not self.run.by_hand and not busy:
+                retention.collect(workspace, operations.keep_releases)
 
     def outcome(self) -> tuple[str, str]:
         """The state of a run that got through its stages, and a line or two about it."""

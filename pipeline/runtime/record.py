@@ -33,7 +33,7 @@ class RunRecord:
         self.stages = {name: StageRecord(name) for name in stages}
         started = datetime.now(UTC).isoformat(timespec="seconds")
         self.about: dict[str, Any] = {"kind": kind, "started": started, "state": "running"}
-        self.about |= {"preset": None, "error": None, "summary": ""}
+        self.about |= {"preset": None, "device": None, "error": None, "summary": ""}
         self.lock = Lock()
 
     @property

@@ -5,7 +5,9 @@ from typing import Literal
 
 from ...settings import Settings, load_settings
 from ...settings.presets import Preset
+from ...settings.scrub import scrub_choices, scrub_section
 from ...storage.files import write_json
+from ...storage.forgotten import Forgotten
 from ...storage.origins import Origin
 from ...storage.releases import Release, live_id, open_release
 from ...storage.workspace import Sources, Workspace
@@ -96,11 +98,7 @@ class Request:
     def checked(self) -> RequestedRun:
         """The run, unless a quick look shows that it cannot work. Nothing is written."""
         workspace, settings, earlier = self.place, self.settings(), self.precedent()[0]
-        sources = resolve_sources(
-            workspace,
-            self.corpus or earlier.corpus or ["none"],
-            self.curated or earlier.curated or ["none"],
-        )
+        sources = resolve_sources(workspace, self.corpus, self.curated, earlier)
         check_sources(sources, settings)
         if self.crawl:
             check_targets(settings)
@@ -111,7 +109,8 @@ class Request:
 
     def origin(self, run: RequestedRun) -> Origin:
         """The origin of the run's release. A schedule's own parameters stay its own."""
-        lasting = choices.lasting(self.chosen() if self.by_hand else self.repeated())
+        chosen = self.chosen() if self.by_hand else self.repeated()
+        lasting = choices.lasting(scrub_choices(chosen, Forgotten.read(run.workspace)))
         if run.base and (base := Origin.read(run.workspace, run.base.id)):
             return replace(base, sources=run.sources, choices=lasting)
         return Origin(self.settings().preset, run.sources.corpus, run.sources, lasting)
@@ -121,10 +120,11 @@ class Request:
         workspace = run.workspace
         if self.experiment and live_id(workspace):
             return
-        write_json(workspace.block_list, run.settings.chat.block_words)
+        forgotten = Forgotten.read(workspace)
+        write_json(workspace.block_list, scrub_section(run.settings.chat, forgotten).block_words)
         if self.by_hand:
             workspace.save_sources(run.sources)
-            choices.save(workspace, self.chosen())
+            choices.save(workspace, scrub_choices(self.chosen(), forgotten))
 
 
 def with_settings(run: RequestedRun, settings: Settings) -> RequestedRun:

@@ -59,6 +59,7 @@ class Run:
     progress: Progress = lambda share, line: None
     pool: Pool = all_cores  # where shards are built
     environment: Mapping[str, str] = field(default_factory=dict)  # for the processes that it starts
+    before_work: Callable[[], None] = lambda: None  # called for each output that is not cached
 
     def cached(self, recipe: Recipe, work: Work) -> Output:
         """One output, built in this process if it is missing."""
@@ -80,6 +81,8 @@ class Run:
 
     def found(self, recipe: Recipe) -> Output | None:
         output = None if recipe.stage in self.force else cache.find(self.folder(recipe))
-        if self.dry and not output:
-            raise NotBuiltError
+        if not output:
+            if self.dry:
+                raise NotBuiltError
+            self.before_work()
         return output

@@ -17,8 +17,10 @@ def guarded(command: list[str]) -> list[str]:
 
 
 def main(command: list[str]) -> int:
-    # Ctrl-C is the parent's to act on. The child gets the default handler, even after `nohup`.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    with suppress(PermissionError):  # it leads a group already
+        os.setpgid(0, 0)  # so that a signal to the parent's group leaves it to tidy up
+    # A child gets the default handler. It would keep the ignored one of a parent started with `&`.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
 
     def stop() -> None:
@@ -33,7 +35,9 @@ def main(command: list[str]) -> int:
     status = child.wait()
     with suppress(ProcessLookupError):
         os.killpg(child.pid, signal.SIGKILL)  # whatever it left behind
-    return status if status >= 0 else 128 - status  # as a shell reports a signal
+    if status < 0:
+        os.kill(os.getpid(), signal.SIGKILL)  # the parent is to see that it was killed
+    return status
 
 
 if __name__ == "__main__":

@@ -4,17 +4,21 @@ A worker may die half way, or live on after it was given up. So each attempt wri
 its own, and only the process that holds the workspace's lock moves one into the cache.
 """
 
+import functools
+import os
 import shutil
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from uuid import uuid4
 
 from ...storage import cache
 from ...storage.cache import Output, Work
 from ...storage.errors import TransientError
+from ...storage.lifeline import when_parent_ends
 
 LEASE = "lease"  # in the scratch folder, for as long as its attempts are wanted
 
@@ -73,8 +77,24 @@ def all_cores(scratch: Path, works: Sequence[Work]) -> Generator[tuple[int, Outp
     # joblib replaces a worker that has grown, as one does on loading torch. No work is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     # Always the same number of workers, so that joblib keeps them from stage to stage.
-    pool = Parallel(cpu_count() if len(works) > 1 else 1, return_as="generator_unordered")
+    pool = Parallel(
+        cpu_count() if len(works) > 1 else 1,
+        return_as="generator_unordered",
+        initializer=end_with_parent,
+        initargs=lifeline()[:1],
+    )
     yield from pool(delayed(numbered)(number, scratch, work) for number, work in enumerate(works))
+
+
+@functools.cache
+def lifeline() -> tuple[Connection, Connection]:
+    """A pipe that this process never closes. Its workers hold the reading end."""
+    return Pipe(duplex=False)
+
+
+def end_with_parent(reader: Connection) -> None:
+    """Or the workers of a killed run would go on, and then idle for five minutes."""
+    when_parent_ends(os.dup(reader.fileno()))
 
 
 def numbered(number: int, scratch: Path, work: Work) -> tuple[int, Output]:

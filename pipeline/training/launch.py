@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -30,7 +30,7 @@ def run_job(stage: str, folder: Path, run: Run) -> None:
     with ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
         started = False
-        for report in reports(commands, log, stack):
+        for report in reports(commands, run.environment, log, stack):
             if "step" in report:
                 started = True
                 run.progress(report["step"] / report["steps"], describe_progress(report))
@@ -41,7 +41,9 @@ def run_job(stage: str, folder: Path, run: Run) -> None:
                 raise failure(stage, report["status"], log.read().strip(), started)
 
 
-def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterator[dict[str, Any]]:
+def reports(
+    commands: list[list[str]], variables: Mapping[str, str], log: IO[str], stack: ExitStack
+) -> Iterator[dict[str, Any]]:
     """What the commands print, and each one's exit status. Leaving the stack stops them."""
     queue: SimpleQueue[dict[str, Any]] = SimpleQueue()
 
@@ -51,7 +53,7 @@ def reports(commands: list[list[str]], log: IO[str], stack: ExitStack) -> Iterat
                 queue.put(dict(json.loads(line)))
         queue.put({"status": process.wait()})
 
-    environment = ALLOCATOR | dict(os.environ)
+    environment = {**ALLOCATOR, **os.environ, **variables}
     for command in commands:
         try:
             process = subprocess.Popen(
