@@ -17,7 +17,7 @@ from ..corpus.split import is_small
 from ..graph import Stage, plan
 from ..releasing import refresh
 from ..releasing.promote import Verdict
-from ..training.base_model import fetch_base
+from ..training.ranker import check_base
 from .device import describe_device
 from .progress import Console
 from .record import RunRecord
@@ -131,8 +131,11 @@ class Driver:
         if not self.request.refresh and is_small(self.results["split"]):
             self.run = self.request.for_small_corpus(self.run)
         if not self.run.dry:
-            if "ranker" in self.stages:  # now, so that an unreachable hub costs no training
-                fetch_base(replace(self.run, progress=self.console.progress("ranker")))
+            if (
+                "ranker" in self.stages
+            ):  # now, so that a wrong or unreachable base costs no training
+                run = replace(self.run, progress=self.console.progress("ranker"))
+                check_base(run, self.results["split"])
             self.request.remember(self.run)
 
     def one_by_one(self, stages: Sequence[Stage]) -> None:

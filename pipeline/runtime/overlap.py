@@ -4,18 +4,17 @@ Overlap changes no result: a stage has as many threads beside others as it has a
 """
 
 import os
-from pathlib import Path
 
 from ...settings import Settings
+from .device import gpu_ids
 
 CORES_EACH = 4
 MOST = 3  # a run has three networks to train
-DEVICES = Path("/dev")
 
 
 def lanes(settings: Settings) -> list[dict[str, str]]:
     """For each stage that may run at once, the environment of the processes that it starts."""
-    cluster, gpus = settings.cluster, visible_gpus() if settings.device != "cpu" else []
+    cluster, gpus = settings.cluster, gpu_ids(settings.device)
     count = cluster.stages_at_once or min(len(gpus) or cores() // CORES_EACH, MOST)
     if count <= 1 or cluster.hosts or cluster.processes > 1:  # one training has every GPU
         return [{}]
@@ -33,11 +32,3 @@ def cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
-
-
-def visible_gpus() -> list[str]:
-    """NVIDIA's cards, as CUDA names them. Found without torch, which a cached run never loads."""
-    cards = [str(number) for number, _ in enumerate(DEVICES.glob("nvidia[0-9]*"))]
-    if cards and (chosen := os.getenv("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name for name in map(str.strip, chosen.split(",")) if name not in ("", "-1")]
-    return cards

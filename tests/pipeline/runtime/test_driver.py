@@ -114,7 +114,7 @@ def test_a_deployment_repeats_the_last_hand_started_run(gated, starter):
 
 def test_repeated_paths_work_from_another_folder(gated, tmp_path, monkeypatch):
     (tmp_path / "words.txt").write_text("端木蕻良\n", "utf-8")
-    rerun(gated, "corpus.tsv", overrides=["segment.dictionary=words.txt"], until="split")
+    rerun(gated, "corpus.tsv", overrides=["segment.dictionary=words.txt"])
     monkeypatch.chdir(gated.root)
     settings = Request(str(gated.root), starter="schedule").settings()
     assert settings.segment.dictionary == tmp_path / "words.txt"

@@ -1,7 +1,6 @@
 """Training through torchrun, with gloo on loopback."""
 
 import os
-import signal
 import subprocess
 import sys
 
@@ -13,7 +12,6 @@ from safetensors.torch import load_file
 
 from huiying.pipeline.runtime.ports import free_port
 from huiying.pipeline.runtime.run import Run
-from huiying.pipeline.training.hosts import UNTIL_INPUT_CLOSES
 from huiying.pipeline.training.launch import failure, run_job
 from huiying.settings import load_settings
 from huiying.storage.errors import TransientError, UserError
@@ -113,14 +111,6 @@ def test_a_host_that_cannot_see_the_workspace_is_named(tmp_path, workspace, ssh)
     ssh('for last; do :; done; sh -c "$last-unmounted"')
     with pytest.raises(UserError, match="cannot see the job"):
         train(write_job(tmp_path / "job", "Ranker"), workspace, TWO_HOSTS)
-
-
-def test_a_remote_trainer_ends_with_its_connection():
-    with subprocess.Popen([*UNTIL_INPUT_CLOSES, "sleep", "100"], stdin=subprocess.PIPE) as remote:
-        with pytest.raises(subprocess.TimeoutExpired):
-            remote.wait(0.3)
-        remote.stdin.close()
-        assert remote.wait(10) == 128 + signal.SIGTERM
 
 
 @pytest.mark.parametrize(
