@@ -8,7 +8,8 @@ from operating import PAIRS, gated, refresh, rerun, set_corpus
 from toy import toy_pairs, write_tsv
 
 from huiying.pipeline.evaluation.bootstrap import weights
-from huiying.pipeline.releasing.gate import NETWORKS, SLACK, blind_bot, judge, leeway, table_row
+from huiying.pipeline.releasing.answers import blind_bot
+from huiying.pipeline.releasing.measures import NETWORKS, SLACK, judge, leeway, table_row
 from huiying.pipeline.runtime import driver
 from huiying.pipeline.runtime.run import Result
 from huiying.storage.releases import live_id, open_release, release_ids
