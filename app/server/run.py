@@ -9,11 +9,13 @@ from fastapi import FastAPI
 
 from ...storage.workspace import Workspace
 from .api import create_app
+from .timeouts import TimedProtocol
 
 
 def run_server(
     listener: socket.socket, workspace: Workspace, key: str, queue: int, log_messages: bool
 ) -> None:
+    """Serve on a socket that is already listening, until the process is told to stop."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger(__package__).setLevel(logging.INFO)
     app = create_app(workspace, key, queue, log_messages)
@@ -28,6 +30,7 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         app,
         log_level="warning",
         access_log=False,
+        http=TimedProtocol,
         ws="none",
         # Longer than clients keep a connection, or one could be closed just as it is reused.
         timeout_keep_alive=120,
