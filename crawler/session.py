@@ -5,18 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..settings.crawl import CrawlSettings
 from ..storage.forgotten import Forgotten
 from .authors import read_salt, salted_hash
 from .client import BudgetReachedError, Client
 from .endpoints import DAY, day_start
+from .engine import SequentialSpider
 from .failures import CrawlError, Reaction
 from .frontier import Frontier
-
-if TYPE_CHECKING:
-    from .spiders.base import WeiboSpider
 
 Launch = Callable[..., Awaitable[None]]  # runs a spider class with arguments, and raises its error
 
@@ -25,7 +23,7 @@ SHOWN_GAPS = 5
 
 @dataclass
 class Target:
-    spider: "type[WeiboSpider]"
+    spider: type[SequentialSpider]
     value: str = ""
     ended: str = "not reached"
     pairs: int = 0
