@@ -13,6 +13,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -22,6 +23,7 @@ from ..storage.workspace import Workspace
 from . import shards
 
 FILE = "frontier.sqlite"
+VERSION = 2  # of the format, as SQLite's `user_version`. Format 1 left that at 0.
 SETUP = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -35,6 +37,14 @@ CREATE INDEX IF NOT EXISTS posts_by_state ON posts (target, state);
 CREATE TABLE IF NOT EXISTS outbox (pair TEXT, shard TEXT);
 CREATE TABLE IF NOT EXISTS shards (name TEXT PRIMARY KEY);
 """
+# Format 1 ended a walk at another author's old post, and noted nowhere that it had. So every
+# timeline, the only kind of place with `walks`, starts afresh. No stored post is fetched again.
+FROM_FORMAT_1 = f"""
+BEGIN;
+UPDATE targets SET place = '{{"may_have_strays": true}}' WHERE instr(place, '"walks"');
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
 
 
 @contextmanager
@@ -47,7 +57,7 @@ def open_frontier(workspace: Workspace) -> Iterator["Frontier"]:
             FileLock(path.with_suffix(".lock"), timeout=20),
             closing(sqlite3.connect(path)) as database,
         ):
-            database.executescript(SETUP)
+            prepare(database, path)
             yield Frontier(workspace, database)
     except Timeout:
         raise UserError(f"Another crawl is using {path}. Try again when it has ended.") from None
@@ -57,6 +67,16 @@ def open_frontier(workspace: Workspace) -> Iterator["Frontier"]:
         raise UserError(
             f"{path} is damaged: {error}. Delete it; the next crawl rebuilds it from the shards."
         ) from None
+
+
+def prepare(database: sqlite3.Connection, path: Path) -> None:
+    """Create the tables, or bring those of an earlier format up to date."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > VERSION:
+        raise UserError(f"{path} was written by a newer Huiying. Upgrade Huiying.")
+    database.executescript(SETUP)
+    if version < VERSION:
+        database.executescript(FROM_FORMAT_1)
 
 
 class Frontier:
@@ -104,6 +124,14 @@ class Frontier:
             self.db.execute(
                 "UPDATE targets SET place = ? WHERE target = ?", (json.dumps(place), target)
             )
+
+    def possible_strays(self, target: str) -> list[str]:
+        """The posts that format 1 stored from this timeline, until it is walked again."""
+        return self.column(
+            "SELECT id FROM posts JOIN targets USING (target) "
+            "WHERE target = ? AND state = 'stored' AND instr(place, 'may_have_strays')",
+            target,
+        )
 
     def pending(self, target: str) -> list[str]:
         query = "SELECT id FROM posts WHERE target = ? AND state = 'pending' ORDER BY rowid"

@@ -16,6 +16,9 @@ HIDDEN = re.compile("精选|防火墙|过滤|不展示")
 LINK = re.compile(r"https?://[!-~]+")
 # The site takes the whole run of name characters for the name. An e-mail address is no mention.
 MENTION = re.compile(r"(?!(?<=[A-Za-z0-9])@[A-Za-z0-9-]+\.[A-Za-z0-9])@[\w·-]+")
+# A timeline also lists posts that its user liked or commented on, wherever that happened.
+INSERTED = re.compile(r"profile_insert_type\W+(like|comment)_status")
+INSERTED_TITLE = re.compile("赞过|评论过")
 NO_WORDS = {"", "转发微博", "轉發微博", "Repost", "图片评论"}
 
 
@@ -95,8 +98,14 @@ def post(item: Json) -> Post:
         comments=int(item["comments_count"]),
         long=bool(item.get("isLongText")) or (cut and "text" in item),
         cut=cut,
-        in_order=not (advert or item.get("isTop")),
+        in_order=not (advert or item.get("isTop") or is_inserted(item)),
     )
+
+
+def is_inserted(item: Json) -> bool:
+    """Whether a timeline lists the post because its user liked it or commented on it."""
+    extra, title = str(item.get("analysis_extra")), str(item.get("title"))
+    return bool(INSERTED.search(extra) or INSERTED_TITLE.search(title))
 
 
 def mail_date(created_at: str) -> str:

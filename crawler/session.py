@@ -3,18 +3,20 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..settings.crawl import CrawlSettings
 from ..storage.forgotten import Forgotten
+from ..storage.strays import read_strays, write_strays
 from .authors import read_salt, salted_hash
 from .client import BudgetReachedError, Client
 from .endpoints import DAY, day_start
 from .engine import SequentialSpider
 from .failures import CrawlError, Reaction
 from .frontier import Frontier
+from .strays import find_strays
 
 Launch = Callable[..., Awaitable[None]]  # runs a spider class with arguments, and raises its error
 
@@ -49,6 +51,7 @@ class Session:
         self.client = Client(settings, cookie, self.say)
         self.salt = read_salt(frontier.workspace)
         self.forgotten = Forgotten.read(frontier.workspace)
+        self.strays = read_strays(frontier.workspace)
         self.began = time.time()
         self.start = day_start(settings.since) if settings.since else 0
         self.end = day_start(settings.until) + DAY if settings.until else math.inf
@@ -62,6 +65,20 @@ class Session:
         """Hashed, or the frontier would tie posts to their author's id."""
         return salted_hash(self.salt, target.name)
 
+    def note_strays(self, targets: list[Target]) -> None:
+        """Keep out of the corpus the other authors' posts that format 1 stored from timelines."""
+        workspace = self.frontier.workspace
+        posts = {post for one in targets for post in self.frontier.possible_strays(self.key(one))}
+        if posts and (found := set(find_strays(workspace, posts, self.settings, self.salt))):
+            self.strays |= found
+            write_strays(workspace, self.strays)
+
+    def reclaim(self, posts: Collection[str]) -> None:
+        """Let strays back into the corpus, now that a target has listed them as its own."""
+        if not self.strays.isdisjoint(posts):
+            self.strays = self.strays.difference(posts)
+            write_strays(self.frontier.workspace, self.strays)
+
     def say(self, line: str) -> None:
         self.said_at = time.monotonic()
         self.progress(min(max([self.share, *self.client.budgets().values()]), 1), line)
@@ -74,6 +91,7 @@ class Session:
     async def run(self, targets: list[Target], launch: Launch) -> dict[str, Any]:
         """Crawl, and report. The report has a `failure` if the site kept any listing back."""
         stop = ""
+        self.note_strays(targets)
         # Longest unvisited first, so that a daily budget comes round to every target.
         queue = sorted(targets, key=lambda target: self.frontier.started(self.key(target)))
         for done, target in enumerate(queue):

@@ -5,7 +5,7 @@ nothing.
 """
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -65,14 +65,15 @@ class WeiboSpider(SequentialSpider):
         )
         return "nothing visible"
 
-    def queue(self, ids: Iterable[str]) -> None:
+    def queue(self, ids: Collection[str]) -> None:
         pages = self.options.comment_pages
+        self.session.reclaim(ids)
         self.frontier.advance(self.key, self.place, ids, self.session.began, pages)
         self.session.tick()
 
     async def take(self, posts: Iterable[Post]) -> None:
         """Save the place with these posts, then collect all that are pending."""
-        listed = {post.id: post for post in posts if self.in_range(post)}
+        listed = {post.id: post for post in posts if self.wants(post)}
         self.queue(listed)
         await self.drain(listed)
 
@@ -80,7 +81,8 @@ class WeiboSpider(SequentialSpider):
         for post_id in self.frontier.pending(self.key):
             await self.collect(post_id, listed.get(post_id))
 
-    def in_range(self, post: Post) -> bool:
+    def wants(self, post: Post) -> bool:
+        """Whether the post belongs to this target and to the range of dates."""
         if not self.dated or post.created is None:
             return True
         return self.session.start <= post.created < self.session.end
@@ -116,8 +118,8 @@ class WeiboSpider(SequentialSpider):
             return
         try:
             post = post or await self.client.get(self.urls.post(post_id), parse.post)
-            if not self.in_range(post):
-                self.frontier.drop(post_id)  # another range may want it
+            if not self.wants(post):
+                self.frontier.drop(post_id)  # another target or range of dates may want it
                 return
             rows, reason = await self.pairs_of(post)
             # Its comments may all be deleted, but a throttled list is just as empty.

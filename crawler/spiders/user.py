@@ -2,6 +2,7 @@ from itertools import count
 from typing import Any
 
 from .. import parse
+from ..parse import Post
 from .base import WeiboSpider
 
 PER_PAGE = 20
@@ -27,6 +28,13 @@ class UserSpider(WeiboSpider):
         endings.append(await self.descend(walks[-1]))
         return "; then ".join(dict.fromkeys(endings))
 
+    def is_own(self, post: Post) -> bool:
+        """Whether the user wrote it. A deleted post names no author, and gives no pair anyway."""
+        return not post.author or int(post.author) == int(self.target.value)
+
+    def wants(self, post: Post) -> bool:
+        return self.is_own(post) and super().wants(post)
+
     async def descend(self, walk: dict[str, Any]) -> str:
         user = self.target.value
         seen: set[str] = set()
@@ -40,11 +48,14 @@ class UserSpider(WeiboSpider):
             if not page.items or stale == STALE_PAGES:
                 break
             self.trust(self.urls.timeline(user, 1))
-            times = [post.created for post in page.items if post.in_order and post.created]
+            own = list(filter(self.is_own, page.items))
+            if others := ids - seen - {post.id for post in own}:
+                self.target.skipped["another_author"] += len(others)
+            times = [post.created for post in own if post.in_order and post.created]
             self.place["covered"] = max([self.place.get("covered", 0), *times])
             # This page is saved, not the next: posts deleted meanwhile move the others up.
             walk.update(page=number, cursor=cursor, listed=True)
-            await self.take(page.items)
+            await self.take(own)
             if times and times[-1] < max(self.session.start, walk["down_to"]):
                 return self.finish(walk, "up to date" if walk["down_to"] else "reached crawl.since")
             seen |= ids

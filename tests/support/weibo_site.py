@@ -8,7 +8,7 @@
 
 The JSON shapes follow recorded replies. These are assumptions, with no recording behind them:
 time-ordered comment pages, empty threads, the hot feed's cursor, today's search markup, the
-no-result page, and robots.txt.
+no-result page, liked posts in a timeline, and robots.txt.
 
 To try the crawler by hand: `huiying pairs | python tests/support/weibo_site.py`.
 """
@@ -18,7 +18,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -29,6 +29,7 @@ COOKIE = f"SUB={LOGIN}; XSRF-TOKEN={TOKEN}"
 BOT = "5762999670"
 BEIJING = timezone(timedelta(hours=8))
 EPOCH = datetime(2025, 3, 1, tzinfo=BEIJING)
+LIKED = {"analysis_extra": "follow:0|profile_insert_type:like_status", "title": {"text": "她赞过"}}
 NO_RESULT = '<html><div class="card card-no-result"><p>抱歉，未找到相关结果。</p></div></html>'
 
 
@@ -101,6 +102,7 @@ class WeiboSite:
         self.robots = "User-agent: *\nAllow: /\n"
         self.cursors = True  # whether timelines give a since_id
         self.last_hour_included = True  # how a search reads the end of its time range
+        self.inserted = []
         self.faults = []
         self.log = []
         self.index = {}
@@ -125,6 +127,10 @@ class WeiboSite:
     def fail(self, part, answer, after=0, times=float("inf")):
         """Give `answer` to requests with `part` in their address, once `after` have passed."""
         self.faults.append(Fault(part, answer, after, times))
+
+    def insert(self, thread, user, at, fields=LIKED):
+        """Show a thread at a place in a user's timeline, as when they like it or comment on it."""
+        self.inserted.append((user, at, replace(thread, fields=thread.fields | fields)))
 
     def requests(self, endpoint):
         return [seen for seen in self.log if seen.endpoint == endpoint]
@@ -173,6 +179,9 @@ class WeiboSite:
         own = self.newest_first(lambda thread: thread.author == query["uid"])
         pinned = [thread for thread in own if thread.fields.get("isTop")]
         rest = [thread for thread in own if not thread.fields.get("isTop")]
+        for user, at, thread in self.inserted:
+            if user == query["uid"]:
+                rest.insert(at, thread)
         ids, after = [thread.id for thread in rest], query.get("since_id", "").partition("kp")[0]
         page = int(query["page"])
         start = ids.index(after) + 1 if after in ids else (page - 1) * 20
