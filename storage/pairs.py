@@ -23,6 +23,8 @@ STRINGS = pa.list_(pa.string())
 PAIR_SCHEMA = pa.schema(
     [(name, STRINGS if name == "history" else pa.string()) for name in Pair._fields]
 )
+# With the rules that rewrote each side while it was read: `pipeline/corpus/redact.py`.
+READ_SCHEMA = pa.schema([*PAIR_SCHEMA, ("context_rules", STRINGS), ("response_rules", STRINGS)])
 DROPPED_SCHEMA = PAIR_SCHEMA.append(pa.field("reason", pa.string()))
 # Joining a text's words gives the text back, spaces included. A curated text stays as its owner
 # wrote it, and its words are those of its normalised form.
@@ -41,9 +43,13 @@ def text_hash(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
-def write_pairs(path: Path, pairs: Sequence[Pair]) -> None:
+def pairs_table(pairs: Sequence[Pair]) -> pa.Table:
     columns = {name: [pair[at] for pair in pairs] for at, name in enumerate(Pair._fields)}
-    pq.write_table(pa.table(columns, schema=PAIR_SCHEMA), path)
+    return pa.table(columns, schema=PAIR_SCHEMA)
+
+
+def write_pairs(path: Path, pairs: Sequence[Pair]) -> None:
+    pq.write_table(pairs_table(pairs), path)
 
 
 def read_pairs(path: Path) -> Iterator[Pair]:

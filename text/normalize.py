@@ -176,6 +176,11 @@ def normalize(text: str, off: Collection[str] = ()) -> str:
     return rewrite(text, off)[0]
 
 
+def quotable(text: str) -> str:
+    """The text without personal data and names, for a message or a report."""
+    return normalize(text, RULES.keys() - {"personal_data", "mentions", "invisible", "html"})
+
+
 # Signs that carry meaning: "3.5", "1+1", "C++", "C#".
 NOT_CONTENT = re.compile(r"[\W_](?<!\d[.:+*/-](?=\d))(?<![a-z][+#])(?<![a-z]\+\+)")
 STRETCHED = re.compile(r"(\D)\1\1+")

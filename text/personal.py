@@ -113,18 +113,25 @@ SPELT = re.compile(
 NUMERAL_RUN = re.compile(rf"[\d{NUMERALS}](?:{SIGN}?[\d{NUMERALS}]){{5,}}")
 # Two cheap tests, each true of every text that the search after it can match. The first reads the
 # text as written, and stands before the search for addresses too.
-SYMBOL = rf"[\dA-Za-zＡ-Ｚａ-ｚ²³¹\u2070-\u2089\u2460-\u24ff\u2776-\u2793{NUMERALS}十百]"
+SYMBOLS = rf"\dA-Za-zＡ-Ｚａ-ｚ²³¹\u2070-\u2089\u2460-\u24ff\u2776-\u2793{NUMERALS}十百"
 WORTH_FOLDING = re.compile(
-    rf"{SYMBOL}(?:(?:{SIGN}?{SYMBOL}){{3}}|\W{{0,2}}[号號栋棟幢座室单單楼樓])|[点。] ?[cnCNｃｎ]"
+    rf"[{SYMBOLS}](?:(?:{SIGN}?[{SYMBOLS}]){{3}}|\W{{0,2}}[号號栋棟幢座室单單楼樓])"
+    r"|[点。] ?[cnCNｃｎ]"
 )
 WORTH_A_LOOK = re.compile(
     rf"\d(?:{SIGN}?\d){{4}}|[a-z][a-z\d_-]{{5}}|(?:[@#.。点]|dot) ?[a-z]{{2}}"
 )
+FOUR_SYMBOLS = re.compile(rf"(?:[^{SYMBOLS}]*+[{SYMBOLS}]){{4}}")
 # Laughter, cheering, counting and lists of prices, which only look like such numbers.
 HARMLESS = re.compile(
     r"(\d)\1+|2+3+|10+|123456789(?:0|10)?|987654321|(?:520|1314)+|\d\d?00(?:[ -]+\d\d?00){2,}"
     r"|\d{3,4}(?:[,、/~] ?(?!8888|9999)[1-9]\d(?:[0589]0|[89][89])){2,}"
 )
+
+
+def may_hold_personal_data(text: str) -> bool:
+    """False only if none would be found even once markup, which can part a number, is cut."""
+    return bool(FOUR_SYMBOLS.match(text) or WORTH_FOLDING.search(text))
 
 
 def cut_personal_data(text: str) -> str:

@@ -13,13 +13,14 @@ import pyarrow.parquet as pq
 from ...settings.clean import CleanSettings
 from ...storage.cache import File, Output
 from ...storage.files import write_json
-from ...storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA
+from ...storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA, READ_SCHEMA
 from ...text.noise import is_copy, is_empty, is_meaningless
-from ...text.normalize import RULES, normalize, rewrite, simplify
+from ...text.normalize import quotable, rewrite, simplify
 from ...text.safety import is_abusive, is_advert
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Role, Run
 from .keys import with_keys
+from .redact import remains
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +37,7 @@ class Turn(NamedTuple):
     text: str
     rules: frozenset[str]  # those that changed it
     fault: str = ""  # "abuse" or "advert"
-    remains: str = ""  # stands for an emptied text among the rejects, so that people see why
+    remains: str = ""  # stands for an emptied text among the rejects
 
 
 def clean(run: Run, read: Result) -> Result:
@@ -77,12 +78,20 @@ def dropped_files(result: Result) -> list[File]:
 def clean_turn(raw: str, off: frozenset[str]) -> Turn:
     text, rules = rewrite(raw, off)
     if not text:
-        hidden = "personal_data" in rules  # its digits may be parted by the codes left in
-        return Turn(text, rules, remains="" if hidden else normalize(raw, off | {"emoticons"}))
+        return Turn(text, rules, remains=remains(raw, rules, off))
     listed = simplify(text) if "traditional" in off else text  # the word lists are Simplified
     if "abuse" not in off and is_abusive(listed):
         return Turn(text, rules, "abuse")
     return Turn(text, rules, "advert" if "advert" not in off and is_advert(listed) else "")
+
+
+def clean_side(table: pa.Table, side: str, off: frozenset[str]) -> list[Turn]:
+    """The contexts or the responses, each also with the rules that changed it in `read`."""
+    turns = (clean_turn(raw, off) for raw in table[side].to_pylist())
+    return [
+        turn._replace(rules=turn.rules.union(earlier)) if earlier else turn
+        for turn, earlier in zip(turns, table[f"{side}_rules"].to_pylist(), strict=True)
+    ]
 
 
 def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
@@ -106,10 +115,9 @@ def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
 
 
 def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
-    table = pq.read_table(shard.checked(), schema=PAIR_SCHEMA)
+    table = pq.read_table(shard.checked(), schema=READ_SCHEMA)
     off = frozenset(settings.switched_off)
-    contexts = [clean_turn(raw, off) for raw in table["context"].to_pylist()]
-    responses = [clean_turn(raw, off) for raw in table["response"].to_pylist()]
+    contexts, responses = clean_side(table, "context", off), clean_side(table, "response", off)
     turns = list(zip(contexts, responses, strict=True))
     columns = {name: table[name] for name in PAIR_SCHEMA.names} | {
         "context": [turn.text or turn.remains for turn in contexts],
@@ -145,10 +153,9 @@ def count(rows: "pd.DataFrame") -> dict[str, Any]:
 
 
 def examples(rows: "pd.DataFrame") -> list[str]:
-    # These reach the UI, so they hide personal data even where that rule is switched off.
-    off = RULES.keys() - {"personal_data", "mentions", "invisible", "html"}
+    """The first few pairs. They hide personal data even where that rule is switched off."""
     return [
-        " → ".join(normalize(text, off)[:EXAMPLE_CHARS] or "∅" for text in pair)
+        " → ".join(quotable(text)[:EXAMPLE_CHARS] or "∅" for text in pair)
         for pair in rows[["context", "response"]].head(EXAMPLES).itertuples(index=False)
     ]
 

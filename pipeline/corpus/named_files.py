@@ -7,6 +7,7 @@ from pathlib import Path
 from ...settings import Settings
 from ...storage.errors import UserError
 from ...storage.workspace import Sources, Workspace
+from ..readers.parts import held_out_files
 from ..readers.sources import Source, find_sources
 from ..readers.streams import SCHEMES, is_url
 from ..runtime.run import Role
@@ -41,7 +42,8 @@ def locate(name: str, advice: str) -> str:
     if is_url(name):
         return name
     if "://" in name:
-        raise UserError(f"Cannot open {name}. A URL must start with {', '.join(SCHEMES)}.")
+        scheme = name.partition("://")[0]  # the rest may hold a password or a signature
+        raise UserError(f"Cannot open {scheme}:// URLs. Use one of {', '.join(SCHEMES)}.")
     try:
         path = Path(name).expanduser()
         if name and (path.is_file() or path.is_dir()):
@@ -74,8 +76,15 @@ def plan(
             found, over = find_sources(
                 names, settings.read if role == "corpus" else others, elsewhere
             )
-            planned += [(role, source) for source in found]
             passed += over
+            held_out = held_out_files([each.location for each in found if role == "corpus"])
+            for source in found:
+                if not (part := held_out.get(source.location)):
+                    planned.append((role, source))
+                elif named[part]:  # the user has chosen another file for this part
+                    passed.append(source.name)
+                else:
+                    planned.append((part, source.without_cap()))
     return planned, passed
 
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,9 +17,9 @@ from ...settings import Settings
 from ...storage.cache import File
 from ...storage.forgotten import Forgotten
 from ...storage.workspace import Workspace
-from ..runtime.run import Run
+from ..runtime.run import Result, Run
 from .named_files import is_none, resolve_sources
-from .read import read
+from .read import read, shards_of
 
 Selection = Literal["raw", "kept", "dropped"]
 TEXTS = ("context", "response")
@@ -43,14 +44,12 @@ def scratch_run(
 
 def preview(run: Run, view: Selection, out: TextIO) -> str:
     """Write the pairs as JSON lines, and return their counts."""
-    raw = read(run)
-    total = sum(row["pairs"] for row in raw.tables["sources"])
     if view == "raw":
-        write(tables([*raw.shards["corpus"], *raw.shards["curated"]]), out)
-        return f"{raw.summary}\nRead {total:,} pairs."
+        return preview_raw(run, out)
     from .clean import clean, dropped_files  # slow to import
     from .dedupe import KEPT, REASONS, count_reasons, reason_codes
 
+    raw = read(run)
     cleaned = clean(run, raw)
     corpus, curated = cleaned.shards["corpus"], cleaned.shards["curated"]
     codes = reason_codes([file.checked() for file in corpus], run.settings.dedupe)
@@ -73,11 +72,30 @@ def preview(run: Run, view: Selection, out: TextIO) -> str:
     reasons = Counter({row["reason"]: row["pairs"] for row in cleaned.tables["funnel"]})
     del reasons["kept"]
     reasons.update(count_reasons(codes))
-    kept = reasons.pop("kept", 0) + sum(pq.read_metadata(file.path).num_rows for file in curated)
-    counts = f"Read {total:,} = kept {kept:,} + dropped {reasons.total():,}"
+    kept = reasons.pop("kept", 0) + count_rows(curated)
+    counts = f"Read {count_read(raw):,} = kept {kept:,} + dropped {reasons.total():,}"
     if reasons:
         counts += f" ({', '.join(f'{name} {n:,}' for name, n in reasons.most_common())})"
+    if held_out := count_rows([*raw.shards["valid"], *raw.shards["test"]]):
+        counts += f" + held out {held_out:,}"
     return "\n".join(filter(None, [raw.summary, cleaned.summary, f"{counts}."]))
+
+
+def preview_raw(run: Run, out: TextIO) -> str:
+    """Write every pair as its file has it, with its personal data and whatever its part."""
+    as_stored = run.settings.clean.model_copy(update={"personal_data": False})
+    raw = read(replace(run, settings=run.settings.model_copy(update={"clean": as_stored})))
+    named = [file for output in raw.outputs for file in shards_of(output)]
+    write(tables([*named, *(file for file in raw.shards["corpus"] if file not in named)]), out)
+    return f"{raw.summary}\nRead {count_read(raw):,} pairs."
+
+
+def count_read(raw: Result) -> int:
+    return sum(row["pairs"] for row in raw.tables["sources"])
+
+
+def count_rows(files: Sequence[File]) -> int:
+    return sum(pq.read_metadata(file.path).num_rows for file in files)
 
 
 def tables(files: Sequence[File], *more: str) -> Iterator[pa.Table]:

@@ -1,27 +1,33 @@
 """The read stage: the user's files as Parquet shards of pairs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.resources import files
-from itertools import count, islice
+from itertools import count, groupby, islice
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from ...crawler.shards import read as read_crawled
+from ...settings import Settings
 from ...settings.read import ReadSettings
 from ...storage.cache import File, Output
 from ...storage.errors import UserError
 from ...storage.files import file_digest, write_json
 from ...storage.forgotten import Forgotten
-from ...storage.pairs import write_pairs
+from ...storage.pairs import pairs_table
 from ..readers.columns import plain
 from ..readers.document import Document
+from ..readers.parts import HELD_OUT
 from ..readers.sources import Source
 from ..readers.streams import version_of
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Role, Run
 from .named_files import plan
+from .redact import redacted_table, rules_off
 
 SHARD_PAIRS = 25_000
 SAMPLE = "sample"
@@ -36,35 +42,46 @@ def sample() -> Source:
     return Source("yaml", [Document(str(path), settings, name=SAMPLE) for path in paths])
 
 
-def write_shards(source: Source, forgotten: Forgotten, folder: Path) -> None:
-    pairs, kept = source.pairs(), 0
-    if forgotten:
-        pairs = (pair for pair in pairs if not forgotten.covers(pair._asdict()))
-    for number in count():
-        if not (shard := list(islice(pairs, SHARD_PAIRS))):
-            break
-        write_pairs(folder / f"{number:06}.parquet", shard)
-        kept += len(shard)
+def write_shards(
+    source: Source, forgotten: Forgotten, off: frozenset[str] | None, folder: Path
+) -> None:
+    """Write a source's pairs and its report. Personal data is cut unless `off` is None.
+
+    A shard's name holds its place in the source and, if the source has parts, its part.
+    """
+    # Forgotten text is looked for first, since it may be a number that is about to be cut.
+    pairs = (
+        pair for pair in source.pairs() if not (forgotten and forgotten.covers(pair._asdict()))
+    )
+    numbers, counts = count(), Counter[str]()
+    for part, rows in groupby(pairs, lambda _: source.part):
+        while shard := list(islice(rows, SHARD_PAIRS)):
+            table = pairs_table(shard) if off is None else redacted_table(shard, off)
+            name = ".".join(filter(None, [f"{next(numbers):06}", part, "parquet"]))
+            pq.write_table(table, folder / name)
+            counts[part] += len(shard)
     report = source.report()
-    if gone := report["pairs"] - kept:
-        report |= {"pairs": kept, "skipped": report["skipped"] | {"forgotten rows": gone}}
+    if gone := report["pairs"] - counts.total():
+        report["skipped"] |= {"forgotten rows": gone}
+    report |= {"pairs": counts.total(), "parts": counts if "train" in counts else {}}
     # A malformed row's cause may quote the row.
     report["examples"] = [line for line in report["examples"] if not forgotten.holds(line)]
     write_json(folder / REPORT, report)
 
 
-def read_sources(run: Run, sources: Sequence[Source]) -> list[Output]:
+def read_sources(run: Run, planned: Sequence[tuple[Role, Source]]) -> list[Output]:
     jobs, unversioned = [], []
     forgotten = Forgotten.read(run.workspace)
     hashes = [asdict(forgotten)] if forgotten else []
-    for at, source in enumerate(sources):
+    for at, (role, source) in enumerate(planned):
         inputs = [[each.name, version_of(each.location)] for each in source.documents]
         if any(version is None for _, version in inputs):
             unversioned.append(at)
             inputs.append([each.location for each in source.documents])
-        settings = source.settings.model_dump()
+        off = None if role == "curated" else rules_off(run.settings.clean)
+        settings = [source.settings.model_dump(), None if off is None else sorted(off)]
         recipe = Recipe("read", [source.format, inputs, *hashes], settings, [__name__])
-        jobs.append((recipe, partial(write_shards, source, forgotten)))
+        jobs.append((recipe, partial(write_shards, source, forgotten, off)))
     # A server that cannot say whether its file has changed is asked for it again.
     fresh = {at: replace(run, force=frozenset(["read"])).cached(*jobs[at]) for at in unversioned}
     outputs = iter(run.cached_each([job for at, job in enumerate(jobs) if at not in fresh]))
@@ -76,12 +93,15 @@ def read(run: Run) -> Result:
     crawled = run.workspace.crawled_shards()
     if not run.workspace.has_data(run.sources):
         planned.insert(0, ("corpus", sample()))
-    outputs = read_sources(run, [source for _, source in planned])
+    outputs = read_sources(run, planned)
     shards: dict[Role, list[File]] = {"corpus": [], "curated": [], "valid": [], "test": []}
     reports = []
     for (role, _), output in zip(planned, outputs, strict=True):
-        shards[role] += [output.file(name) for name in sorted(output.digests) if name != REPORT]
         reports.append({"role": role, **output.json(REPORT)})
+        for file in shards_of(output):
+            part = file.path.stem.partition(".")[2] if reports[-1]["parts"] else ""
+            if own := role_of(part, role, run.settings):
+                shards[own].append(file)
     if run.sources.corpus or run.sources.curated:
         check_columns_used(run.settings.read, reports)
     if crawled:
@@ -95,6 +115,21 @@ def read(run: Run) -> Result:
     if not outputs:
         return Result(run.workspace.crawl, True, summary, shards=shards, tables=tables)
     return Result.of(*outputs, summary=summary, shards=shards, tables=tables)
+
+
+def shards_of(output: Output) -> list[File]:
+    """A source's shards, in the order of its file."""
+    return [output.file(name) for name in sorted(output.digests) if name != REPORT]
+
+
+def role_of(part: str, named_as: Role, settings: Settings) -> Role | None:
+    """What a part of a file is used for, if anything. `split.valid` and `split.test` win."""
+    if named_as == "curated" or part in ("", named_as):
+        return named_as
+    if named_as != "corpus":
+        return None
+    unnamed: dict[str, Role] = {own: own for own in HELD_OUT if not getattr(settings.split, own)}
+    return unnamed.get(part) if part in HELD_OUT else "corpus"
 
 
 def check_columns_used(settings: ReadSettings, reports: Sequence[dict[str, Any]]) -> None:
@@ -124,6 +159,8 @@ def describe(report: dict[str, Any]) -> str:
     lines = [f"{report['source']}: {report['pairs']:,} pairs ({details})"]
     if report.get("capped"):
         lines[0] += ", stopped at read.max_pairs"
+    if not role and (held := [part for part in HELD_OUT if part in report.get("parts", ())]):
+        lines.append("  held out: " + ", ".join(f"{report['parts'][p]:,} {p}" for p in held))
     if skipped := report.get("skipped"):
         lines.append("  no pair from: " + ", ".join(f"{why} {n:,}" for why, n in skipped.items()))
     if malformed := report.get("malformed"):

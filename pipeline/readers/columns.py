@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...storage.errors import UserError
+from ...text.normalize import quotable
 from .document import Document
 
 # Usual names, then vaguer ones that count only when no usual one is there.
@@ -115,4 +116,6 @@ def note_columns(document: Document, *names: str) -> None:
 
 
 def listed(cells: Sequence[str]) -> str:
-    return ", ".join(repr(cell[:20]) for cell in cells[:8]) + (", …" if len(cells) > 8 else "")
+    """The first cells, for a message."""
+    shown = [repr(quotable(cell[:200])[:20]) for cell in cells[:8]]
+    return ", ".join(shown) + (", …" if len(cells) > 8 else "")

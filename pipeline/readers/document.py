@@ -20,9 +20,12 @@ from .streams import name_of, open_bytes
 HEAD_BYTES = 2**18  # the encoding and the format are found from this much
 HEAD_LINES = 200
 MAX_LINE = 1_000_000  # characters, also of any one text
+# Twice the rows of a spreadsheet, which may save all its empty ones.
+MAX_BLANK = MAX_MALFORMED = 2_000_000
 MAX_HISTORY = 4
 MAX_EXAMPLES = 20
 PADDING = " \t\r\n\xa0\ufeff"
+BLANK = f"{PADDING}\v\f\u3000,;|"  # all that an empty row of a table holds
 UNDECODED = re.compile("[\ud800-\udfff]")
 
 
@@ -47,6 +50,7 @@ class Document:
     name: str = ""
     unit: str = "line"  # what the numbers in messages count
     tally: Tally = field(default_factory=Tally)
+    part: str = ""  # in a file of several parts, the one being read: "train", "valid" or "test"
 
     def __post_init__(self) -> None:
         self.name = self.name or name_of(self.location)
@@ -104,6 +108,7 @@ class Document:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines. One over the limit is counted as malformed and comes out blank."""
+        blank = 0
         with self.text() as stream:
             for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 2), ""), 1):
                 text = line.rstrip("\r\n").lstrip("\ufeff")
@@ -112,12 +117,24 @@ class Document:
                     while line and line[-1] not in "\r\n":
                         line = stream.readline(MAX_LINE)
                     text = ""
+                if not text.strip(BLANK):
+                    blank += 1
+                    if blank > MAX_BLANK + 10 * (number - blank):
+                        raise UserError(
+                            f"{self.name} has over {MAX_BLANK:,} blank lines and little else. "
+                            "Remove them."
+                        )
                 yield number, text
 
     def malformed(self, number: int, cause: str) -> None:
         self.tally.malformed += 1
         if len(self.tally.examples) < MAX_EXAMPLES:
             self.tally.examples.append(f"{self.name} {self.unit} {number}: {cause}")
+        if self.tally.malformed > MAX_MALFORMED:
+            raise UserError(
+                f"{self.name} has over {MAX_MALFORMED:,} malformed rows. Mend it, or name its "
+                f"format with --format.\nThe first is {self.tally.examples[0]}."
+            )
 
     def skip(self, reason: str, count: int = 1) -> None:
         if count:

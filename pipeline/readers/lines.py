@@ -9,6 +9,7 @@ from statistics import median
 from ...storage.errors import UserError
 from ...storage.pairs import Pair
 from .document import Document, most
+from .streams import path_of
 
 # How the names of parallel files differ: the contexts' word, and the responses'.
 SIDES = (
@@ -89,7 +90,7 @@ def read_chitchat(document: Document) -> Iterator[Pair]:
 
 def side_of(document: Document) -> tuple[tuple[str, ...], int] | None:
     """For one of two parallel files: the rest of its name, and 0 for contexts or 1 for replies."""
-    words = re.split(r"[\W_]+", document.location.lower())
+    words = re.split(r"[\W_]+", path_of(document.location).lower())
     for at in reversed(range(len(words) - len(re.split(r"[\W_]+", document.name)), len(words))):
         for side, names in enumerate(SIDES):
             if words[at] in names:

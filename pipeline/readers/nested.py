@@ -3,17 +3,20 @@
 import json
 import re
 from collections.abc import Generator, Iterator
-from types import SimpleNamespace
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
 from ...storage.errors import UserError
 from .document import Document, most
+from .parts import PARTS
 from .streams import check_unpacked
 
 Record = tuple[int, Any]
 Event = tuple[str, Any]  # as ijson names them
 
 MAX_NESTING = 32
+MAX_JSON_VALUE = 50_000_000  # characters of one string, which may be a picture beside a dialogue
+BLOCK = 2**16
 SPEAKER_KEYS = ("role", "from")
 TEXT_KEYS = ("content", "value", "text", "tool_calls")
 STREAMED = object()  # stands for a value whose records have been handed on
@@ -76,13 +79,9 @@ def json_records(document: Document) -> Iterator[Record]:
         return
     document.unit, number = "record", 0
     with document.text() as text:
-
-        def read(size: int) -> bytes:
-            return text.read(size).lstrip("\ufeff").encode()
-
-        events = ijson.basic_parse(SimpleNamespace(read=read), multiple_values=True)
+        events = chain.from_iterable(json_events(document, text))
         try:
-            for number, record in enumerate(records_in(events), 1):
+            for number, record in enumerate(records_in(document, events), 1):
                 yield number, record
         except (ijson.JSONError, TooDeepError) as error:
             cause = error.args[0] if error.args else error
@@ -90,6 +89,35 @@ def json_records(document: Document) -> Iterator[Record]:
                 f"{document.name} is not valid JSON after record {number}: "
                 f"{first_line(cause)}. Mend it, or copy it again if it was cut short."
             ) from None
+
+
+def json_events(document: Document, text: IO[str]) -> Iterator[list[Event]]:
+    """The parser's events, a block of text at a time.
+
+    The parser scans an unfinished string anew with each block, so blocks double until it ends.
+    """
+    import ijson
+
+    events = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    unfinished = 0
+    try:
+        while block := text.read(max(BLOCK, min(unfinished, MAX_JSON_VALUE - unfinished))):
+            if data := block.lstrip("\ufeff").encode():
+                parser.send(data)
+            unfinished = 0 if events else unfinished + len(block)
+            if unfinished > MAX_JSON_VALUE:
+                raise UserError(
+                    f"{document.name} holds a string of over {MAX_JSON_VALUE:,} characters, or as "
+                    "much white space. Remove it."
+                )
+            yield events
+            events.clear()
+        parser.close()
+    except ijson.JSONError:
+        yield events  # the records before the fault, so that the message can say where it is
+        raise
+    yield events
 
 
 def yaml_records(document: Document) -> Iterator[Record]:
@@ -119,7 +147,7 @@ def yaml_records(document: Document) -> Iterator[Record]:
 
     with document.text() as text:
         try:
-            for record in records_in(events(text)):
+            for record in records_in(document, events(text)):
                 yield line, record
         except (yaml.YAMLError, TooDeepError) as error:
             mark = getattr(error, "problem_mark", None)
@@ -151,23 +179,28 @@ def parquet_records(document: Document) -> Iterator[Record]:
             ) from None
 
 
-def records_in(events: Iterator[Event]) -> Iterator[Any]:
+def records_in(document: Document, events: Iterator[Event]) -> Iterator[Any]:
     """The items of the outermost lists, one at a time, or else each whole top-level value."""
     for event in events:
-        if (value := (yield from walk(event, events, 1))) is not STREAMED and value:
+        if (value := (yield from walk(document, event, events, 1))) is not STREAMED and value:
             yield value
 
 
-def walk(event: Event, events: Iterator[Event], depth: int) -> Generator[Any, None, Any]:
+def walk(
+    document: Document, event: Event, events: Iterator[Event], depth: int
+) -> Generator[Any, None, Any]:
+    """Yield the records within a value and return `STREAMED`, or else return the value."""
     if depth > MAX_NESTING:
         raise TooDeepError
     if event[0] == "start_map":
-        fields = {}
+        fields, outer = {}, document.part
         for key in keys(events, depth):
             if key in ("history", "tools"):  # parts of one record
                 fields[key] = build(next(events), events, depth + 1)
             else:
-                fields[key] = yield from walk(next(events), events, depth + 1)
+                document.part = PARTS.get(key.lower(), outer)
+                fields[key] = yield from walk(document, next(events), events, depth + 1)
+                document.part = outer
         return STREAMED if any(value is STREAMED for value in fields.values()) else fields
     if event[0] != "start_array":
         return event[1]

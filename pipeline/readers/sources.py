@@ -1,10 +1,9 @@
 """From the names that a user gives to sources: one file each, or files that are read together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from ...storage.workspace import MARKER
 from .document import Document, Tally, UnrecognisedError
 from .formats import BY_NAME, format_of
 from .lines import side_of
+from .parts import HELD_OUT
 from .streams import is_url
 
 # What lies beside the data in a download, a project or a crawler's output.
@@ -29,6 +29,7 @@ class Source:
     format: str
     documents: Sequence[Document]
     count: int = 0
+    capped: bool = False
 
     @property
     def name(self) -> str:
@@ -36,20 +37,33 @@ class Source:
         return " + ".join(names) if len(names) < 3 else f"{names[0]} + {len(names) - 1} files"
 
     @property
+    def location(self) -> str:
+        return self.documents[0].location
+
+    @property
     def settings(self) -> ReadSettings:
         return self.documents[0].settings
 
+    @property
+    def part(self) -> str:
+        """In a file of several parts, the one that the latest pair came from."""
+        return self.documents[0].part
+
+    def without_cap(self) -> "Source":
+        settings = self.settings.model_copy(update={"max_pairs": None})
+        return Source(self.format, [replace(each, settings=settings) for each in self.documents])
+
     def pairs(self) -> Iterator[Pair]:
         """Its pairs. At their end, a source that had none or is mostly malformed is refused."""
-        self.count, tally = 0, Tally()
+        self.count, self.capped, tally = 0, False, Tally()
         for document in self.documents:
-            document.tally = tally
-        for pair in islice(BY_NAME[self.format].read(self.documents), self.settings.max_pairs):
+            document.tally, document.part = tally, ""
+        for pair in self.up_to_cap(BY_NAME[self.format].read(self.documents)):
             self.count += 1
             yield pair
         # Douban's wrong answers and repeated rows are sound, though they give no pair.
         sound = self.count + tally.skipped.total() if self.count else 0
-        if tally.malformed > sound and self.count != self.settings.max_pairs:
+        if tally.malformed > sound and not self.capped:
             raise UserError(
                 f"{self.name} is mostly malformed as {self.format}: {tally.malformed:,} bad rows "
                 f"and {self.count:,} pairs. Mend it, or name its format with --format.\n"
@@ -62,6 +76,18 @@ class Source:
                 "Name a file of dialogues, or its format with --format."
             )
 
+    def up_to_cap(self, pairs: Iterator[Pair]) -> Iterator[Pair]:
+        """The first `read.max_pairs`, and besides them the held-out parts, wherever they lie."""
+        counts: Counter[str] = Counter()
+        for pair in pairs:
+            part = self.part
+            if part in HELD_OUT or not self.capped:
+                counts[part] += 1
+                yield pair
+            self.capped = counts[""] + counts["train"] == self.settings.max_pairs
+            if self.capped and part not in HELD_OUT and (not part or counts.keys() >= {*HELD_OUT}):
+                return
+
     def report(self) -> dict[str, Any]:
         """What reading found, once `pairs` has ended."""
         tally = self.documents[0].tally
@@ -72,7 +98,7 @@ class Source:
             "encoding": ", ".join(dict.fromkeys(document.encoding for document in texts)),
             "columns": tally.columns,
             "pairs": self.count,
-            "capped": self.count == self.settings.max_pairs,
+            "capped": self.capped,
             "malformed": tally.malformed,
             "examples": tally.examples,
             "skipped": dict(tally.skipped),
@@ -118,7 +144,7 @@ def find_sources(
             raise UserError(f"The folder {location} holds no corpus file. Name another.")
     sources = join_exports(join_parallel(list(found.values()), locations))
     for source in [source for source in sources if is_half(source)]:
-        if source.documents[0].location in locations or len(sources) == 1:
+        if source.location in locations or len(sources) == 1:
             raise UserError(
                 f"Cannot tell the format of {source.name}: it has no columns and no blank lines "
                 "between dialogues.\nIf it is one of two parallel files, name both. If it is one "
@@ -152,7 +178,7 @@ def join_parallel(sources: list[Source], named: Sequence[str]) -> list[Source]:
             sides[side[0]][side[1]] = source
     couples = [(both[0], both[1]) for both in sides.values() if len(both) == 2]
     matched = {id(source) for couple in couples for source in couple}
-    rest = [s for s in plain if id(s) not in matched and s.documents[0].location in named]
+    rest = [s for s in plain if id(s) not in matched and s.location in named]
     if len(rest) == 2 and any(map(is_half, rest)):
         couples.append((rest[0], rest[1]))
     for first, second in couples:

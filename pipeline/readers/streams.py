@@ -4,12 +4,13 @@ import bz2
 import gzip
 import io
 import lzma
+import string
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from ...storage.errors import TransientError, UserError
 from ...storage.files import file_digest, value_digest
@@ -20,7 +21,7 @@ MAX_UNPACKED = 20 * 2**30
 MAX_PACKING, ANY_PACKING_BELOW = 200, 256 * 2**20
 UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 # What servers and the Hugging Face Hub say about a file that changes when its content does.
@@ -31,11 +32,14 @@ def is_url(location: str) -> bool:
     return location.startswith(SCHEMES)
 
 
+def path_of(location: str) -> str:
+    """A file's path or the path in a URL, so never its password or signature."""
+    return unquote(urlsplit(location).path) if is_url(location) else location
+
+
 def name_of(location: str) -> str:
-    """The file's name alone, so never a URL's password or token."""
-    if is_url(location):
-        return Path(unquote(urlsplit(location).path)).name or "download"
-    return Path(location).name.encode(errors="replace").decode()
+    """The file's name alone, which is all that messages say of a URL."""
+    return Path(path_of(location)).name.encode(errors="replace").decode() or "download"
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
@@ -65,8 +69,16 @@ def remote(url: str) -> tuple[Any, str]:
         return fsspec.url_to_fs(url, skip_instance_cache=True)
     # By default aiohttp ends any download after five minutes and ignores proxy variables.
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=20, sock_read=60)
-    client = {"timeout": timeout, "trust_env": True}
-    return fsspec.filesystem("http", client_kwargs=client), url
+    # A signature covers the URL as it was given, so no library may quote it again.
+    client = {"timeout": timeout, "trust_env": True, "requote_redirect_url": False}
+    return fsspec.filesystem("http", client_kwargs=client, encoded=True), sendable(url)
+
+
+def sendable(url: str) -> str:
+    """The URL with only what HTTP cannot carry quoted, such as spaces and Chinese."""
+    parts = urlsplit(url)
+    host = parts.netloc if parts.netloc.isascii() else parts.netloc.encode("idna").decode()
+    return quote(parts._replace(netloc=host, fragment="").geturl(), safe=string.punctuation)
 
 
 @contextmanager

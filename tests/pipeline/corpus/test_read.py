@@ -121,10 +121,25 @@ def test_the_quick_check_refuses_a_bad_file_and_writes_nothing(content):
     assert sorted(path.name for path in Path().iterdir()) == ["bad", "good"]
 
 
+SIGNATURE = "Credential=key%2F2025%2Fs3&Signature=sEcReT%2b%2F%7E%3D&path=a%3Ab"
+
+
 class Handler(SimpleHTTPRequestHandler):
     def send_header(self, keyword, value):
         if not (keyword == "Last-Modified" and "undated" in self.path):
             super().send_header(keyword, value)
+
+    def send_head(self):
+        if self.path == "/moved.tsv":
+            self.send_response(302)
+            self.send_header("Location", f"/signed.tsv?{SIGNATURE}")
+            return self.end_headers()
+        if "signed" in self.path and (self.command, self.path) != (
+            "GET",
+            f"/signed.tsv?{SIGNATURE}",
+        ):
+            return self.send_error(403)
+        return super().send_head()
 
     def log_message(self, *args):
         pass
@@ -155,6 +170,23 @@ def test_a_changed_url_is_read_again(site, name):
     read_stage(f"{site}/{name}")
     save(name, "三\t四\n")
     assert stored(read_stage(f"{site}/{name}"))[0].context == "三"
+
+
+@pytest.mark.parametrize("path", [f"signed.tsv?{SIGNATURE}", "moved.tsv", "语 料.tsv", "a%25b.tsv"])
+def test_a_url_reaches_its_server_as_it_was_signed(site, path, workspace):
+    for name in ("signed.tsv", "语 料.tsv", "a%b.tsv"):
+        save(name, rows(2))
+    result = read_stage(f"{site}/{path}")
+    assert len(stored(result)) == 2
+    kept = b"".join(file.read_bytes() for file in workspace.stages.rglob("*.*"))
+    assert "sEcReT" not in f"{result.summary}{result.tables}{kept}"
+
+
+@pytest.mark.parametrize("scheme", ["http", "oss"])
+def test_a_refusal_does_not_show_the_signature(site, scheme):
+    with pytest.raises(UserError, match=r"HTTP 403|oss://") as refusal:
+        read_stage(f"{site.replace('http', scheme)}/signed.tsv?{SIGNATURE}&more")
+    assert "sEcReT" not in str(refusal.value)
 
 
 def test_a_missing_url_is_refused(site):

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import json
 import lzma
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from reading import read_source, save, texts
 
-from huiying.pipeline.readers import document, streams
+from huiying.pipeline.readers import document, nested, streams
 from huiying.storage.errors import UserError
 from huiying.storage.pairs import text_hash
 
@@ -283,4 +284,41 @@ def test_a_bad_file_is_refused_with_the_cause(cause):
 def test_a_file_that_unpacks_without_end_is_refused(monkeypatch):
     monkeypatch.setattr(streams, "ANY_PACKING_BELOW", 2**20)
     with pytest.raises(UserError, match="unpacks to over"):
-        texts(save("data", gzip.compress(b"a" * 999 + b"\tb\n" + b"\n" * 2**22)))
+        texts(save("data", gzip.compress((b"a" * 999 + b"\tb\n") * 2**12)))
+
+
+@pytest.mark.parametrize("level", range(1, 10))
+def test_bzip2_is_read_at_every_level(level):
+    assert texts(save("data", bz2.compress(TSV.encode(), level))) == PAIRS
+
+
+@pytest.mark.parametrize("line", ["", "\r", " \t", ",,"])
+def test_a_flood_of_blank_lines_is_refused(line, monkeypatch):
+    monkeypatch.setattr(document, "MAX_BLANK", 1000)
+    assert texts(save("data", TSV + f"{line}\n" * 1000 * ("," not in line))) == PAIRS
+    with pytest.raises(UserError, match="over 1,000 blank lines"):
+        texts(save("data.tsv", (TSV + f"{line}\n" * 500) * 5))
+
+
+def test_blank_lines_between_dialogues_have_no_limit(monkeypatch):
+    monkeypatch.setattr(document, "MAX_BLANK", 10)
+    assert len(texts(save("data", "在吗\n在\n\n\n" * 100))) == 100
+
+
+def test_a_flood_of_malformed_rows_is_refused_before_its_end(monkeypatch):
+    monkeypatch.setattr(document, "MAX_MALFORMED", 1000)
+    with pytest.raises(UserError, match="over 1,000 malformed rows"):
+        texts(save("data.tsv", TSV * 200 + "坏行\n" * 2000))
+
+
+def test_a_huge_json_string_takes_linear_time_and_has_a_limit(monkeypatch):
+    def seconds(size):
+        name = save("data", as_json([["问", "a" * size], *PAIRS]))
+        start = time.process_time()
+        assert texts(name) == PAIRS
+        return time.process_time() - start
+
+    assert seconds(30_000_000) < 25 * seconds(3_000_000)
+    monkeypatch.setattr(nested, "MAX_JSON_VALUE", 2_000_000)
+    with pytest.raises(UserError, match="a string of over 2,000,000 characters"):
+        texts("data")
