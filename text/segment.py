@@ -39,7 +39,9 @@ class Segmenter:
     """Gives the words of `jieba.lcut`, and may be shared between threads.
 
     jieba spends a second on its prefix table, or reads one from the shared temporary folder.
-    Here the table is filled one initial character at a time, as texts need it.
+    Here the table is filled one initial character at a time, as texts need it. jieba has no
+    documented way to do that, so this module alone touches `FREQ`, `total`, `initialized` and
+    `re_han_default`, and its tests compare the table and the words with jieba's own.
     """
 
     def __init__(self, dictionary: Path | None = None) -> None:

@@ -8,6 +8,12 @@ from .columns import Columns, is_header, named_columns, unnamed_columns
 from .delimited import TITLE_ROWS, Row, csv_rows, tsv_rows
 from .document import Document
 
+# What a formula that failed shows. A sheet keeps these when it is saved as CSV.
+ERRORS = {
+    *("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!"),
+}
+
 
 def read_tsv(document: Document) -> Iterator[Pair]:
     return table_pairs(document, tsv_rows(document))
@@ -55,6 +61,8 @@ def table_pairs(document: Document, rows: Iterable[Row], ragged: bool = False) -
             document.malformed(number, f"{len(row)} cells in a table of {width} columns")
         elif row == header:
             document.skip("repeated headers")
+        elif row[columns.context] in ERRORS or row[columns.response] in ERRORS:
+            document.skip("rows with a spreadsheet error")
         else:
             yield from row_pair(document, number, row, columns)
 

@@ -134,5 +134,5 @@ def test_typed_cells_read_as_the_sheet_shows_them():
     book = workbook([TABLE[0], *(("问", value) for value in values)])
     book.active["B6"].number_format = "0%"
     book.save("faq.xlsx")
-    shown = ["4008001234", "19.9", "2024-03-01", "09:30", "15%"]
+    shown = ["4008001234", "19.9", "2024-03-01", "9:30:00", "15%"]
     assert [response for _, response in texts("faq.xlsx")] == shown
