@@ -105,7 +105,7 @@ def obeying(method: Callable[Concatenate["Bot", P], T]) -> Callable[Concatenate[
         catch_up(bot)
         try:
             return method(bot, *arguments, **options)
-        except DamagedError:
+        except (DamagedError, FileNotFoundError):
             if not watch or not bot.assets.forgotten_since or Release.exists(watch.folder):
                 raise
             watch.successor = bot.of(open_release(watch.workspace))

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from .errors import DamagedError
 from .files import check_space, file_digest, read_json, sync, write_json
 
 MANIFEST = "manifest.json"
+VOID = "manifest.void"  # the manifest of a folder that is damaged, or is being deleted
 
 Work = Callable[[Path], None]  # fills the folder that it is given
 
@@ -29,7 +31,7 @@ class File:
         if self.path.is_file() and file_digest(self.path) == self.digest:
             return self.path
         if self.manifest:
-            self.manifest.unlink(missing_ok=True)
+            void(self.manifest)
         raise DamagedError(f"{self.path} has changed or is damaged. Run `huiying run` again.")
 
 
@@ -55,15 +57,21 @@ class Output:
         return read_json(self.file(name).checked())
 
 
-def read_manifest(folder: Path) -> dict[str, Any] | None:
+def void(manifest: Path) -> None:
+    """Take a folder out of the cache, and keep the list of the files that Huiying wrote there."""
+    with suppress(FileNotFoundError):
+        manifest.replace(manifest.with_name(VOID))
+
+
+def read_manifest(folder: Path, name: str = MANIFEST) -> dict[str, Any] | None:
     try:
-        manifest = read_json(folder / MANIFEST)
+        manifest = read_json(folder / name)
         files = {
-            name: {"xxh128": file["xxh128"], "bytes": file["bytes"]}
-            for name, file in manifest["files"].items()
+            path: {"xxh128": file["xxh128"], "bytes": file["bytes"]}
+            for path, file in manifest["files"].items()
         }
         return {"created": manifest["created"], "files": files}
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):  # or it is not ours
         return None
 
 
@@ -126,7 +134,7 @@ def seal(folder: Path) -> dict[str, Any]:
 def remove(path: Path) -> None:
     """Delete a file, or a folder with its manifest first, so that a part never passes as whole."""
     if path.is_dir() and not path.is_symlink():
-        (path / MANIFEST).unlink(missing_ok=True)
+        void(path / MANIFEST)
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

@@ -119,10 +119,21 @@ class Pointer:
 
     @classmethod
     def read(cls, workspace: Workspace) -> "Pointer":
-        return cls(**read_json_or(workspace.root / "live.json", {}))
+        try:
+            return cls(**read_json(workspace.pointer))
+        except FileNotFoundError:
+            return cls()
+        except (ValueError, TypeError):
+            raise UserError(
+                f"{workspace.pointer} is damaged. Restore it from a backup, or delete it and name "
+                "the release to serve with `huiying promote ID`."
+            ) from None
 
     def write(self, workspace: Workspace) -> None:
-        write_json(workspace.root / "live.json", asdict(self))
+        if not workspace.pointer.exists():  # if it was lost, one of these was serving
+            for release_id in set(release_ids(workspace)) - {self.live}:
+                kept_path(workspace, release_id).touch()
+        write_json(workspace.pointer, asdict(self))
 
     def moved_to(self, release_id: str) -> "Pointer":
         earlier = [one for one in (*self.earlier, self.live) if one and one != release_id]
@@ -152,15 +163,20 @@ def origin_path(workspace: Workspace, release_id: str) -> Path:
     return workspace.releases / f"{release_id}.origin.json"
 
 
+def kept_path(workspace: Workspace, release_id: str) -> Path:
+    """Marks a release older than `live.json`, which `gc` keeps until the history is full."""
+    return workspace.releases / f"{release_id}.kept"
+
+
 def open_release(workspace: Workspace, release_id: str | None = None) -> Release:
     """The named release or the live one. A release folder may stand in for its workspace."""
     if Release.exists(workspace.root):
         return Release.open(workspace.root)
     if release_id is None and (release_id := live_id(workspace)) is None:
-        raise UserError(
-            f"There is no live release in {workspace.root}. "
-            "Build one with `huiying run`, or name another folder with --workspace."
-        )
+        remedy = "Build one with `huiying run`, or name another folder with --workspace."
+        if release_ids(workspace):
+            remedy = "`huiying status` lists the releases, and `huiying promote ID` serves one."
+        raise UserError(f"There is no live release in {workspace.root}. {remedy}")
     if not release_id.isalnum() or not (workspace.releases / release_id).is_dir():
         raise UserError(f"There is no release '{release_id}'. `huiying status` lists them.")
     return Release.open(workspace.releases / release_id)

@@ -6,8 +6,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from .cache import read_manifest
 from .errors import UserError
 from .files import read_json_or, size_of, write_json
+from .written import strangers_in
 
 FORMAT_VERSION = 2
 MARKER = ".huiying"  # holds the version, and tells a corpus folder's reader to pass this one over
@@ -76,7 +78,30 @@ class Workspace:
     def forgotten(self) -> Path:
         return self.root / "forgotten.json"
 
+    @property
+    def pointer(self) -> Path:
+        """Names the live release."""
+        return self.root / "live.json"
+
+    def stranger(self) -> Path | None:
+        """Something that shows this folder to be someone else's. None for a workspace."""
+        if not self.root.is_dir() or (self.root / MARKER).is_file():
+            return None
+        # A copy may have lost the marker, which is a hidden file.
+        if self.pointer.exists() and any(map(read_manifest, self.releases.glob("*/"))):
+            return None
+        return next(strangers_in(self.root), None)
+
+    def check_is_ours(self) -> None:
+        if stranger := self.stranger():
+            raise UserError(
+                f"{self.root} is not a workspace, and holds other things, such as "
+                f"{stranger.relative_to(self.root)}. Name a new or empty folder with --workspace."
+            )
+
     def create(self) -> None:
+        """Make the folder a workspace of this format, unless it holds other things."""
+        self.check_is_ours()
         self.root.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # `gc` must work on a full disk
             (self.root / MARKER).write_text(str(FORMAT_VERSION))
@@ -119,7 +144,8 @@ class Workspace:
         """
         from filelock import FileLock
 
-        return FileLock(self.root / "live.lock") if self.root.is_dir() else nullcontext()
+        is_ours = self.root.is_dir() and not self.stranger()
+        return FileLock(self.root / "live.lock") if is_ours else nullcontext()
 
     @contextmanager
     def writing(self, holder: str, waiting: Callable[[str], None] | None = None) -> Iterator[None]:

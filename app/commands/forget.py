@@ -1,18 +1,19 @@
 """`huiying forget`."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...storage.errors import UserError
+from ...storage.releases import Release, live_id
+from ...storage.workspace import Workspace
 from .options import WorkspaceOption, existing
 
-CONSEQUENCES = """\
-- Every other release is deleted, so the rollback history goes. So do the stage cache, the
-  checkpoints, the reports, and Prefect's artifacts and logs.
-- Your own files are untouched. What they hold of this is passed over from now on.
-- The networks keep their weights, which are clean only after the next training (`huiying run`)."""
+if TYPE_CHECKING:
+    from ...pipeline.releasing.forget import Plan
+
+NO_MATCH = "Nothing matched, so nothing was deleted. It will be kept out from now on."
 
 
 def forget(
@@ -28,28 +29,70 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Remove a text, a post or an author from the workspace, for good."""
-    from ...flows.server.runs import purge
-    from ...pipeline.releasing import forget as forgetting
-    from ...pipeline.runtime.progress import Console
+    """Remove a text, a post or an author from the workspace, for good.
+
+    With none of them, finish a `forget` that was cut short.
+    """
+    from ...pipeline.releasing.to_forget import to_forget
     from ...storage.forgotten import Forgotten
 
-    place = existing(workspace)
-    if not (text or post or author or Forgotten.read(place).pending):
+    place, is_new = existing(workspace), bool(text or post or author)
+    before = Forgotten.read(place)
+    if not (is_new or before or before.pending):
         raise UserError("Say what to forget, with --text, --post or --author.")
+    agreed = yes or (before.pending and not is_new)
     with place.writing("huiying forget"):
-        plan = forgetting.plan(place, text or (), post or (), author or ())
-        print(
-            f"{plan.crawled:,} crawled pairs and {plan.served:,} pairs of the live release match, "
-            f"and will be removed for good.\n{CONSEQUENCES}",
-            file=sys.stderr,
-        )
-        if not yes:
+        forgotten = to_forget(place, text or (), post or (), author or ())
+        if agreed:
+            forgotten.write(place)  # every bot obeys from here on, whatever becomes of this process
+
+        from ...pipeline.releasing.forget import carry_out, plan
+        from ...pipeline.runtime.progress import Console
+
+        found = plan(place, forgotten)
+        print(consequences(place, found), file=sys.stderr)
+        if not agreed:
             confirm()
-        live = forgetting.carry_out(place, plan.forgotten, Console().progress("forget"))
+        carry_out(place, found, Console().progress("forget"))
+
+        from ...flows.server.runs import purge
+
         purge(place)
-        forgetting.finish(place)
-    print(f"Forgotten. Release {live} is live." if live else "Forgotten. No release is live.")
+    for folder in (place.releases / name for name in found.releases):
+        if Release.exists(folder):
+            print(f"{folder} is your own copy, and still holds it. Delete it.", file=sys.stderr)
+    print(f"Forgotten. {what_is_live(place)}" if found or before.pending else NO_MATCH)
+
+
+def consequences(workspace: Workspace, plan: "Plan") -> str:
+    """What matches and what will become of it, for the user to agree to."""
+    live = live_id(workspace)
+    lines = [
+        f"{plan.crawled:,} crawled pairs and {plan.pairs_in(live):,} pairs of the live release "
+        f"match{', and will be removed for good' if plan.crawled or plan.pairs_in(live) else ''}."
+    ]
+    if live in plan.releases:
+        lines.append("The live release is replaced by one without it, and no rollback undoes that.")
+    if others := len(plan.releases.keys() - {live}):
+        lines.append(f"Other releases that hold it: {others}. They are deleted.")
+    if plan.records or any(found and found.in_settings for found in plan.releases.values()):
+        lines.append(
+            "It leaves the dictionary and the saved settings. A list loses only the items that "
+            "hold it, and a fixed line that holds it goes back to its default."
+        )
+    if plan.doomed:
+        lines.append("Reports and cached stage outputs that hold it, or came from it, are deleted.")
+    if any(found and found.was_learnt for found in plan.releases.values()):
+        lines.append(
+            "The networks' weights are clean only after the next training (`huiying run`)."
+        )
+    lines.append("Your own files are untouched. What they hold of it is passed over from now on.")
+    return "\n- ".join(lines)
+
+
+def what_is_live(workspace: Workspace) -> str:
+    live = live_id(workspace)
+    return f"Release {live} is live." if live else "No release is live."
 
 
 def confirm() -> None:

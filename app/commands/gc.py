@@ -1,10 +1,12 @@
 """`huiying gc`."""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from ...storage import retention
+from ...storage.releases import release_ids
 from .options import SetOption, WorkspaceOption, existing
 
 
@@ -26,4 +28,9 @@ def gc(
         removed = retention.collect(place, keep, everything, dry_run)
     for path, size in removed.items() if dry_run else ():
         print(f"{size / 1e6:9,.1f} MB  {path.relative_to(place.root)}")
+    if not place.pointer.exists() and release_ids(place):
+        print(
+            "No release is live, so all were kept. `huiying promote ID` serves one.",
+            file=sys.stderr,
+        )
     print(retention.describe(removed, dry_run))

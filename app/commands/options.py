@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ...storage.errors import UserError
-from ...storage.workspace import Workspace
+from ...storage.workspace import MARKER, Workspace
 
 WorkspaceOption = Annotated[
     Path | None,
@@ -51,7 +51,10 @@ def with_format(overrides: list[str] | None, name: str | None) -> tuple[str, ...
 
 
 def existing(folder: Path | None) -> Workspace:
+    """The workspace in this folder, for a command that must not make one."""
     workspace = Workspace.at(folder)
-    if not any(path.is_dir() for path in (workspace.stages, workspace.releases, workspace.crawl)):
+    signs = (workspace.root / MARKER, workspace.stages, workspace.releases, workspace.crawl)
+    if not any(path.exists() for path in signs):
         raise UserError(f"There is no workspace at {workspace.root}. Name one with --workspace.")
+    workspace.check_is_ours()
     return workspace

@@ -16,8 +16,7 @@ from ..corpus.segment import dictionary_file
 from ..indexing.index import NETWORK_FILES, released
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
-
-DICTIONARY = "dictionary.txt"
+from .scrub import DICTIONARY, scrubbed
 
 
 def release(
@@ -38,6 +37,7 @@ def release(
 
 
 def assemble(run: Run, files: dict[str, File], about: dict[str, Any]) -> Result:
+    files, about = scrubbed(run, files, about)
     digests = {name: file.digest for name, file in files.items()}
     recipe = Recipe("release", digests, about, modules=[__name__])
     work = partial(write_release, files, about)

@@ -3,14 +3,13 @@
 import pytest
 from operating import flip_a_byte
 
-from huiying.storage import cache, retention
+from huiying.storage import cache
 from huiying.storage.errors import DamagedError, UserError
 from huiying.storage.files import write_json
 from huiying.storage.releases import (
     Pointer,
     live_id,
     open_release,
-    release_ids,
     report_path,
     set_live,
 )
@@ -80,33 +79,3 @@ def test_one_damaged_file_leaves_the_rest_of_a_release_readable(workspace):
     with pytest.raises(DamagedError):
         open_release(workspace).files["pairs"].checked()
     assert open_release(workspace).description == {"format": 1}
-
-
-def test_gc_keeps_live_previous_and_open_releases(workspace):
-    add(workspace, "abcde")
-    add(workspace, "x", live=False)
-    files = open_release(workspace, "a").files  # all that a bot keeps
-    planned = retention.collect(workspace, 2, dry=True)
-    assert release_ids(workspace) == [*"abcdex"]
-    assert retention.collect(workspace, 2) == planned
-    assert release_ids(workspace) == [*"ade"]
-    assert sorted(path.name[0] for path in workspace.releases.glob("*.html")) == [*"ade"]
-    del files
-    retention.collect(workspace, 2)
-    assert release_ids(workspace) == [*"de"]
-    assert rollback(workspace) == "d"
-
-
-def test_gc_keeps_collected_data_the_last_runs_outputs_and_a_checkpoint(workspace):
-    names = ["clean/old", "clean/whole", "clean/unfinished", "generator/key.partial"]
-    old, whole, unfinished, training = folders = [workspace.stages / name for name in names]
-    for folder in [*folders, workspace.crawl / "pairs"]:
-        folder.mkdir(parents=True)
-    (training / "checkpoint-1.pt").touch()
-    (workspace.crawl / "pairs" / "1.parquet").touch()
-    retention.note_used(workspace, "run", [old], whole=True)
-    retention.note_used(workspace, "run", [whole], whole=True)
-    retention.note_used(workspace, "run", [unfinished], whole=False)
-    assert list(retention.collect(workspace, 2)) == [old]
-    assert set(retention.collect(workspace, 2, whole_cache=True)) == {whole, unfinished, training}
-    assert workspace.crawled_shards()

@@ -1,5 +1,6 @@
 import sys
 
+from forgetting import forget
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
@@ -10,7 +11,6 @@ from typer.testing import CliRunner
 from huiying.app.cli import app
 from huiying.app.commands.chat import chat, show_candidates
 from huiying.chat import Bot, Candidate, Reply
-from huiying.pipeline.releasing import forget
 
 QUERY = "周末和朋友去成都吃火锅"
 
@@ -57,8 +57,7 @@ def test_an_open_chat_stops_saying_what_is_forgotten(copied, monkeypatch, capsys
 
     def typed():
         yield question
-        forget.carry_out(copied, forget.plan(copied, [answer], [], []).forgotten, lambda *_: None)
-        forget.finish(copied)
+        forget(copied, "--text", answer)
         yield "/reset"
         yield question
 

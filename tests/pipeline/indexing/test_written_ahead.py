@@ -1,10 +1,10 @@
 """A release that serves `paper` holds the generator's replies to its own contexts."""
 
+from forgetting import forget
 from toy import build, toy_pairs, write_tsv
 
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
-from huiying.pipeline.releasing import forget
 
 PAPER = ("chat.system=paper",)
 QUERIES = [f"{context}好不好" for context, _ in toy_pairs(2420)[-40:]]
@@ -47,5 +47,5 @@ def test_a_release_that_serves_default_is_spared_the_work(trained):
 def test_forget_leaves_none_of_them(copied):
     build(copied.root, overrides=PAPER)
     assert Bot.load(copied.root).assets.written is not None
-    forget.carry_out(copied, forget.plan(copied, ["毛肚"], [], []).forgotten, lambda *_: None)
+    forget(copied, "--text", "毛肚")
     assert not list(copied.root.rglob("written-*"))

@@ -2,16 +2,15 @@ import io
 
 import pytest
 from crawling import quick_crawl, rows
+from forgetting import forget
 from operating import SECRET, files_holding, gated, refresh, rerun, served
-from typer.testing import CliRunner
 from weibo_site import Comment, Thread, WeiboSite
 
-from huiying.app.cli import app
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
 from huiying.pipeline.corpus.preview import preview, scratch_run
-from huiying.pipeline.releasing import forget as forgetting
-from huiying.pipeline.releasing.forget import telling_texts
+from huiying.pipeline.releasing import rebuild
+from huiying.pipeline.releasing.authorship import telling_texts
 from huiying.settings import load_settings
 from huiying.storage.errors import UserError
 from huiying.storage.forgotten import Forgotten
@@ -26,11 +25,6 @@ THREADS = [
     Thread("5100000000000003", "楼下新开了一家面馆", [Comment("改天一起去尝尝看")]),
 ]
 TARGETS = f"crawl.users=1000000001,{POSTER}"
-
-
-def forget(workspace, *options, answer="y"):
-    arguments = ["forget", "--workspace", str(workspace.root), *options]
-    return CliRunner().invoke(app, arguments, input=f"{answer}\n", catch_exceptions=False)
 
 
 def test_a_text_leaves_every_file_and_does_not_come_back(gated, tmp_path):
@@ -93,7 +87,7 @@ def test_nothing_goes_without_a_yes(gated, answer):
 
 def test_a_forget_that_was_cut_short_is_finished_before_any_run(gated, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(forgetting, "assemble", lambda *given: 1 / 0)
+        patch.setattr(rebuild, "assemble", lambda *given: 1 / 0)
         forget(gated, "--text", SECRET[1])
     with pytest.raises(UserError, match="cut short"):
         refresh(gated)

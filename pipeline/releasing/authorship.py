@@ -1,0 +1,63 @@
+"""What else goes with a forgotten post or author: the author's posts, and their own sentences."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow.parquet as pq
+
+from ...crawler import shards
+from ...storage.covered import IDS, Row, rows_of
+from ...storage.forgotten import TELLING, Forgotten
+from ...storage.releases import Release
+from ...storage.workspace import Workspace
+from ...text.letters import letters, unstretched
+from ...text.normalize import normalize
+
+COLUMNS = ["context", "response", *IDS]
+
+
+def with_their_writing(
+    forgotten: Forgotten, workspace: Workspace, live: Release | None
+) -> Forgotten:
+    """With the posts of forgotten authors, and the texts that would tell who wrote them."""
+    if not (forgotten.posts or forgotten.authors):
+        return forgotten
+
+    def crawled() -> Iterator[Row]:
+        for path in workspace.crawled_shards():
+            yield from shards.read(path).to_pylist()
+
+    def rows() -> Iterator[Row]:
+        yield from crawled()
+        if live:
+            with pq.ParquetFile(live.files["pairs.parquet"].path) as pairs:
+                yield from rows_of(pairs, COLUMNS)
+
+    # Only the shards know who wrote a post.
+    theirs = (row for row in crawled() if forgotten.lists("authors", row.get("post_author_hash")))
+    widened = forgotten.adding(posts=[row["thread_id"] for row in theirs])
+    return widened.adding(texts=telling_texts(widened, rows))
+
+
+def telling_texts(forgotten: Forgotten, rows: Callable[[], Iterable[Row]]) -> list[str]:
+    """What forgotten posts and authors wrote and nobody else did. The generator may know it."""
+    written: set[str] = set()
+    threads: set[str] = set()
+    for row in rows():
+        if forgotten.lists("posts", row["thread_id"]):
+            written |= {row["context"], row["response"]}
+        elif forgotten.lists("authors", row["author_hash"]):
+            written.add(row["response"])
+            threads.add(row["thread_id"])
+    own = {form for form in map(cleaned_letters, written) if len(form) >= TELLING}
+    for row in rows() if own else ():
+        thread, author = row["thread_id"], row["author_hash"]
+        if not (forgotten.lists("posts", thread) or forgotten.lists("authors", author)):
+            own.discard(cleaned_letters(row["response"]))
+            # In a thread where they commented, their comment may be the context of a reply.
+            if thread not in threads:
+                own.discard(cleaned_letters(row["context"]))
+    return sorted(own)
+
+
+def cleaned_letters(text: str) -> str:
+    return unstretched(letters(normalize(text)))
