@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...settings.clean import CleanSettings
-from ...storage.cache import File, Output
+from ...storage.cache import File, Output, Work
 from ...storage.files import write_json
 from ...storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA, READ_SCHEMA
+from ...storage.strays import read_strays
 from ...text.noise import is_copy, is_empty, is_meaningless
 from ...text.normalize import quotable, rewrite, simplify
 from ...text.safety import is_abusive, is_advert
@@ -45,15 +46,14 @@ def clean(run: Run, read: Result) -> Result:
     shards = [
         (role, file) for role, files in read.shards.items() if role != "curated" for file in files
     ]
-    outputs = run.cached_each(
-        [
-            (
-                Recipe("clean", file.digest, settings.model_dump(), [__name__]),
-                partial(clean_shard, file, settings),
-            )
-            for _, file in shards
-        ]
-    )
+    crawled, strays = set(run.workspace.crawled_shards()), sorted(read_strays(run.workspace))
+
+    def job(file: File) -> tuple[Recipe, Work]:
+        left_out = strays if file.path in crawled else []
+        recipe = Recipe("clean", [file.digest, left_out], settings.model_dump(), [__name__])
+        return recipe, partial(clean_shard, file, settings, frozenset(left_out))
+
+    outputs = run.cached_each([job(file) for _, file in shards])
     by_role: dict[Role, list[Output]] = {role: [] for role in read.shards}
     for (role, _), output in zip(shards, outputs, strict=True):
         by_role[role].append(output)
@@ -114,7 +114,8 @@ def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
     return "kept"
 
 
-def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
+def clean_shard(shard: File, settings: CleanSettings, strays: frozenset[str], folder: Path) -> None:
+    """Write the kept pairs, the rejects and their counts. `strays` are threads to leave out."""
     table = pq.read_table(shard.checked(), schema=READ_SCHEMA)
     off = frozenset(settings.switched_off)
     contexts, responses = clean_side(table, "context", off), clean_side(table, "response", off)
@@ -126,7 +127,10 @@ def clean_shard(shard: File, settings: CleanSettings, folder: Path) -> None:
             [text for raw in history if (text := clean_turn(raw, off).text)]
             for history in table["history"].to_pylist()
         ],
-        "reason": [drop_reason(context, response, settings) for context, response in turns],
+        "reason": [
+            "another_author" if thread in strays else drop_reason(*pair, settings)
+            for thread, pair in zip(table["thread_id"].to_pylist(), turns, strict=True)
+        ],
     }
     cleaned = pa.table(columns, schema=DROPPED_SCHEMA)
     rows = cleaned.select(["context", "response", "source", "reason"]).to_pandas()

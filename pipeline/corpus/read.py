@@ -14,11 +14,13 @@ import pyarrow.parquet as pq
 from ...crawler.shards import read as read_crawled
 from ...settings import Settings
 from ...settings.read import ReadSettings
+from ...storage import cache
 from ...storage.cache import File, Output
 from ...storage.errors import UserError
-from ...storage.files import file_digest, write_json
+from ...storage.files import file_digest, read_json_or, write_json
 from ...storage.forgotten import Forgotten
 from ...storage.pairs import pairs_table
+from ...storage.workspace import Workspace
 from ..readers.columns import plain
 from ..readers.document import Document
 from ..readers.parts import HELD_OUT
@@ -94,6 +96,8 @@ def read(run: Run) -> Result:
     if not run.workspace.has_data(run.sources):
         planned.insert(0, ("corpus", sample()))
     outputs = read_sources(run, planned)
+    if not run.dry:
+        remove_format_1_outputs(run.workspace)
     shards: dict[Role, list[File]] = {"corpus": [], "curated": [], "valid": [], "test": []}
     reports = []
     for (role, _), output in zip(planned, outputs, strict=True):
@@ -115,6 +119,13 @@ def read(run: Run) -> Result:
     if not outputs:
         return Result(run.workspace.crawl, True, summary, shards=shards, tables=tables)
     return Result.of(*outputs, summary=summary, shards=shards, tables=tables)
+
+
+def remove_format_1_outputs(workspace: Workspace) -> None:
+    """Delete the shards that format 1 cached. They hold personal data, and no run can use them."""
+    for report in list(workspace.stage("read").glob(f"*/{REPORT}")):
+        if cache.find(report.parent) and "parts" not in read_json_or(report, {}):
+            cache.remove(report.parent)
 
 
 def shards_of(output: Output) -> list[File]:

@@ -12,7 +12,9 @@ from huiying.pipeline.corpus.clean import clean
 from huiying.pipeline.corpus.preview import preview, scratch_run
 from huiying.pipeline.runtime.run import Run
 from huiying.settings import load_settings
+from huiying.storage import cache
 from huiying.storage.forgotten import Forgotten
+from huiying.storage.pairs import Pair, write_pairs
 
 DIALOGUES = [
     ["打13912345678找我", "好的明天打", "等你电话"],
@@ -82,3 +84,15 @@ def test_forgetting_a_number_removes_the_rows_that_held_it(workspace):
         pair.response for pair in stored(read_stage(corpus()))
     )
     assert stored(read_stage(corpus()))[-1].response == "吃面"
+
+
+def test_the_raw_shards_that_format_1_cached_go_with_the_next_read(workspace):
+    def write_as_format_1(folder):
+        write_pairs(folder / "000000.parquet", [Pair("打13912345678", "好")])
+        save(folder / "source.json", json.dumps({"source": "chats.jsonl", "pairs": 1}))
+
+    other = read_stage(save("other.tsv", "在吗\t在\n")).output.path
+    cache.build(workspace.stage("read") / "0123456789abcdef", write_as_format_1)
+    read_stage(corpus())
+    assert "5678" not in cached_text(workspace)
+    assert cache.find(other)
