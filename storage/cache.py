@@ -64,6 +64,7 @@ def void(manifest: Path) -> None:
 
 
 def read_manifest(folder: Path, name: str = MANIFEST) -> dict[str, Any] | None:
+    """None if the folder has none, or if that file is not one of Huiying's."""
     try:
         manifest = read_json(folder / name)
         files = {
@@ -71,7 +72,7 @@ def read_manifest(folder: Path, name: str = MANIFEST) -> dict[str, Any] | None:
             for path, file in manifest["files"].items()
         }
         return {"created": manifest["created"], "files": files}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):  # or it is not ours
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
 
 
@@ -121,6 +122,7 @@ def build(folder: Path, work: Work, resumable: bool = False) -> Output:
 
 
 def seal(folder: Path) -> dict[str, Any]:
+    """Flush the folder's files to the disk, and write and return their manifest."""
     files = {}
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         sync(path)

@@ -18,7 +18,7 @@ FULL_BELOW = 2**16  # bytes free
 
 
 def file_digest(path: Path) -> str:
-    """Finds damage and change, not forgery, several times as fast as SHA-256."""
+    """A digest of the file's bytes. It finds damage and change, not forgery, and is fast."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, xxh3_128).hexdigest()
 
@@ -34,7 +34,7 @@ def sync(path: Path) -> None:
 
 
 def check_space(folder: Path) -> None:
-    """Call it after a failure: each library reports a full disk in its own way."""
+    """Raise if the disk is full. Call it after a failure, which each library words differently."""
     if shutil.disk_usage(folder).free < FULL_BELOW:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
@@ -72,7 +72,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_json_or(path: Path, default: Any) -> Any:
-    """For the workspace's small records, which do not exist until there is something to say."""
+    """One of the workspace's small records, or the default if it has not been written yet."""
     try:
         return read_json(path)
     except FileNotFoundError:

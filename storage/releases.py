@@ -59,7 +59,7 @@ class Release:
 
     @classmethod
     def open(cls, folder: Path) -> "Release":
-        """Quick: only sizes are checked here, and a file's digest when it is read."""
+        """The release in a folder. Only sizes are checked here, and a digest on reading."""
         output = cache.find(folder)
         if output is None or DESCRIPTION not in output.digests:
             raise damaged(folder)
@@ -97,7 +97,7 @@ class Release:
 
     @property
     def content(self) -> str:
-        """The same for the same networks, pairs and settings, however the index was rounded."""
+        """A digest of its networks, pairs and settings, however the index was rounded."""
         named = self.files.items()
         return value_digest({name: f.digest for name, f in named if not name.startswith("index/")})
 
@@ -141,7 +141,7 @@ class Pointer:
 
 
 def release_ids(workspace: Workspace) -> list[str]:
-    """Oldest first."""
+    """The releases that are whole, oldest first."""
     found = [cache.find(folder) for folder in workspace.releases.glob("*/") if not folder.suffix]
     return [output.path.name for output in sorted(filter(None, found), key=lambda o: o.created)]
 

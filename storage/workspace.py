@@ -107,7 +107,7 @@ class Workspace:
             (self.root / MARKER).write_text(str(FORMAT_VERSION))
 
     def has_data(self, sources: Sources) -> bool:
-        """Without any, a run reads the sample."""
+        """Whether any file is named or any pair crawled. If not, a run reads the sample."""
         return bool(sources.corpus or sources.curated or self.crawled_shards())
 
     def stage(self, name: str) -> Path:
@@ -138,7 +138,7 @@ class Workspace:
             return "another command"
 
     def switching(self) -> AbstractContextManager:
-        """Guards the live pointer and the removal of releases.
+        """The lock that guards the live pointer and the removal of releases.
 
         It is not the writer's lock, so a rollback need not wait for hours of training.
         """

@@ -1,4 +1,4 @@
-"""What else goes with a forgotten post or author: the author's posts, and their own sentences."""
+"""The sentences that go with a forgotten post or author."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -15,27 +15,21 @@ from ...text.normalize import normalize
 COLUMNS = ["context", "response", *IDS]
 
 
-def with_their_writing(
+def with_their_sentences(
     forgotten: Forgotten, workspace: Workspace, live: Release | None
 ) -> Forgotten:
-    """With the posts of forgotten authors, and the texts that would tell who wrote them."""
+    """With the telling texts of forgotten posts and authors, from the shards and the release."""
     if not (forgotten.posts or forgotten.authors):
         return forgotten
 
-    def crawled() -> Iterator[Row]:
+    def rows() -> Iterator[Row]:
         for path in workspace.crawled_shards():
             yield from shards.read(path).to_pylist()
-
-    def rows() -> Iterator[Row]:
-        yield from crawled()
         if live:
             with pq.ParquetFile(live.files["pairs.parquet"].path) as pairs:
                 yield from rows_of(pairs, COLUMNS)
 
-    # Only the shards know who wrote a post.
-    theirs = (row for row in crawled() if forgotten.lists("authors", row.get("post_author_hash")))
-    widened = forgotten.adding(posts=[row["thread_id"] for row in theirs])
-    return widened.adding(texts=telling_texts(widened, rows))
+    return forgotten.adding(texts=telling_texts(forgotten, rows))
 
 
 def telling_texts(forgotten: Forgotten, rows: Callable[[], Iterable[Row]]) -> list[str]:
@@ -60,4 +54,5 @@ def telling_texts(forgotten: Forgotten, rows: Callable[[], Iterable[Row]]) -> li
 
 
 def cleaned_letters(text: str) -> str:
+    """A text as the generator would have learnt it, in the form that is hashed."""
     return unstretched(letters(normalize(text)))

@@ -25,8 +25,9 @@ from ...storage.traces import Search
 from ...storage.workspace import Workspace
 from ..corpus.crawl import export
 from ..runtime.run import Progress, Run
-from .authorship import with_their_writing
+from .authorship import with_their_sentences
 from .rebuild import Findings, findings_in, rebuild
+from .to_forget import with_their_posts
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ def plan(workspace: Workspace, forgotten: Forgotten) -> Plan:
     """Search the workspace. The caller is the one writer."""
     if (workspace.crawl / FRONTIER).exists():
         export(workspace)  # the pairs of a killed crawl
+        forgotten = with_their_posts(forgotten, workspace)
     whole = whole_releases(workspace)
-    forgotten = with_their_writing(forgotten, workspace, whole.get(live_id(workspace) or ""))
+    forgotten = with_their_sentences(forgotten, workspace, whole.get(live_id(workspace) or ""))
     search = Search(forgotten)
     found = {name: findings_in(release, search) for name, release in whole.items()}
     releases: dict[str, Findings | None] = {name: each for name, each in found.items() if each}
@@ -138,10 +140,11 @@ def carry_out(workspace: Workspace, plan: Plan, progress: Progress) -> None:
             path.unlink()
         else:
             shards.replace(path, shards.read(path).filter(~rows))
-    for path, record in plan.records.items():
-        write_json(path, record)
     if plan.releases:
         replace_releases(Run(workspace, load_settings(), progress=progress), plan)
+    # Only now, or a new block list would have a server load again a release that is about to go.
+    for path in filter(Path.exists, plan.records):
+        write_json(path, plan.records[path])
     replace(plan.forgotten, pending=False).write(workspace)
 
 
@@ -155,7 +158,8 @@ def replace_releases(run: Run, plan: Plan) -> None:
         # Without the pointer, any of them may be the one that was serving.
         if found and (name == pointer.live or is_lost):
             successors[name] = new = rebuild(run, found, plan.forgotten)
-            if new and (origin := read_json_or(origin_path(workspace, name), None)):
+            path = origin_path(workspace, name)
+            if new and (origin := plan.records.get(path) or read_json_or(path, None)):
                 write_json(origin_path(workspace, new), origin)
     with workspace.switching():
         if not is_lost:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ...crawler import shards
 from ...crawler.authors import read_salt, salted_hash
 from ...settings.weibo_ids import post_id, user_id
 from ...storage.errors import UserError
@@ -26,7 +27,18 @@ def to_forget(
         posts=[*map(str.strip, posts), *parsed(post_id, posts)],
         authors=[*map(str.strip, authors), *hashes],
     )
+    forgotten = with_their_posts(forgotten, workspace) if authors else forgotten
     return replace(forgotten, pending=True, revision=forgotten.revision + 1, cleared=())
+
+
+def with_their_posts(forgotten: Forgotten, workspace: Workspace) -> Forgotten:
+    """With the posts of forgotten authors. Only the crawled shards know who wrote a post."""
+    posts = []
+    for path in workspace.crawled_shards() if forgotten.authors else ():
+        for row in shards.read(path).to_pylist():
+            if forgotten.lists("authors", row.get("post_author_hash")):
+                posts.append(row["thread_id"])
+    return forgotten.adding(posts=posts)
 
 
 def parsed(parse: Callable[[str], str], names: Sequence[str]) -> list[str]:

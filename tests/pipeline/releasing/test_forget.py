@@ -9,6 +9,7 @@ from weibo_site import Comment, Thread, WeiboSite
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
 from huiying.pipeline.corpus.preview import preview, scratch_run
+from huiying.pipeline.releasing import forget as forgetting
 from huiying.pipeline.releasing import rebuild
 from huiying.pipeline.releasing.authorship import telling_texts
 from huiying.settings import load_settings
@@ -63,7 +64,13 @@ def test_crawled_pairs_go_and_a_new_crawl_passes_them_over(gated, monkeypatch, o
         quick_crawl(site, gated, TARGETS)
         refresh(gated)
         assert reply in [row["response"] for row in served(gated)]
-        forget(gated, *options)
+        held = Bot.load(gated.root)
+        assert held.reply(THREADS[gone].text).text == reply
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(forgetting, "plan", lambda *given: 1 / 0)  # cut short at its start
+            forget(gated, "--yes", *options)
+        assert held.reply(THREADS[gone].text).text != reply
+        forget(gated)
         assert files_holding(gated.root, reply) == []
         for path in gated.crawl.glob("frontier.sqlite*"):
             path.unlink()  # so that every post is looked at again
