@@ -1,19 +1,21 @@
 """Have a release answer held-out pairs for the gate, and cache what it said."""
 
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...storage.cache import File, Output
-from ...storage.files import write_json
+from ...storage.cache import Output
+from ...storage.files import value_digest, write_json
 from ...storage.releases import Release
 from ..evaluation.recall import line_ups, recalled
 from ..runtime.recipe import Recipe
 from ..runtime.run import Progress, Run
+from .held_out import pairs_at, question_keys, spread
 
 if TYPE_CHECKING:
     from ...chat.bot import Bot
@@ -21,64 +23,66 @@ if TYPE_CHECKING:
 PAIRS, ANSWERS = "pairs.parquet", "answers.json"
 
 
-def answers(
-    run: Run, release: Release, valid: File, known: list[int], count: int, rescored: bool
-) -> Output:
-    """Cached by release, so today's candidate is not asked again as tomorrow's live release."""
-    inputs: list[Any] = [{name: file.digest for name, file in release.files.items()}, valid.digest]
-    inputs.append(release.blocked_since())
-    recipe = Recipe("promote", inputs, [known, count, rescored], [__name__])
-    return run.cached(
-        recipe, partial(write_answers, release, valid, known, count, rescored, run.progress)
-    )
+@dataclass(frozen=True)
+class Answers:
+    """A release's replies to some pairs, and whether it put each true reply above nine others.
+
+    A list is empty if that was not asked.
+    """
+
+    replies: list[str]
+    recalled: list[bool]  # by the whole system
+    asked_fit: list[bool]  # by the ranker alone
+    stored_fit: list[bool]  # by the ranker alone, among the pairs that the release stores
+
+    @classmethod
+    def read(cls, output: Output) -> "Answers":
+        return cls(**output.json(ANSWERS))
+
+
+def ask(run: Run, release: Release, pairs: pa.Table, with_recall: bool) -> Output:
+    """The release's `Answers` to these pairs, which are hidden from it.
+
+    They are cached, so today's candidate is not asked again as tomorrow's live release.
+    """
+    files = {name: file.digest for name, file in release.files.items()}
+    inputs = [files, value_digest(pairs.to_pydict()), release.blocked_since()]
+    recipe = Recipe("promote", inputs, [with_recall], [__name__])
+    return run.cached(recipe, partial(write_answers, release, pairs, with_recall, run.progress))
 
 
 def write_answers(
-    release: Release,
-    valid: File,
-    known: list[int],
-    count: int,
-    rescored: bool,
-    progress: Progress,
-    folder: Path,
+    release: Release, pairs: pa.Table, with_recall: bool, progress: Progress, folder: Path
 ) -> None:
     from ..evaluation.scoring import HeldOut, score_system
 
-    table = pq.read_table(valid.checked())
-    unknown = table.take(np.delete(np.arange(len(table)), known))
-    bot, asked = blind_bot(release, table), spread(unknown, count)
-    pq.write_table(asked.select(["context", "response"]), folder / PAIRS)
-    found: dict[str, Any]
-    if rescored:
+    bot = blind_bot(release, pairs)
+    pq.write_table(pairs.select(["context", "response"]), folder / PAIRS)
+    if with_recall:
         replies, scored = score_system(bot, folder / PAIRS, progress=progress)
-        found = {"recalled": scored.means["recall"].tolist()} if "recall" in scored.means else {}
+        hits = [bool(hit) for hit in scored.means.get("recall", ())]
+        answers = Answers([reply.text for reply in replies], hits, [], [])
     else:
-        progress(0, f"{release.id} answers {count:,} queries")
+        progress(0, f"{release.id} answers {len(pairs):,} queries")
         replies = bot.reply_many(HeldOut.read(folder / PAIRS).queries)
-        corpus, names = bot.assets.corpus, ["response", "context_words", "response_words"]
-        rows = spread(pa.table({"row": np.flatnonzero(~corpus.curated)}), count)["row"].to_numpy()
-        stored = pa.table(corpus.values(rows, *names), names)
-        found = {"valid_fit": fits(bot, asked), "stored_fit": fits(bot, stored)}
-    write_json(folder / ANSWERS, found | {"replies": [reply.text for reply in replies]})
+        corpus = bot.assets.corpus
+        stored = pairs_at(corpus, spread(np.flatnonzero(~corpus.curated), len(pairs)))
+        fits = ranker_hits(bot, pairs), ranker_hits(bot, stored)
+        answers = Answers([reply.text for reply in replies], [], *fits)
+    write_json(folder / ANSWERS, asdict(answers))
 
 
-def blind_bot(release: Release, valid: pa.Table) -> "Bot":
-    """The release without these pairs' threads and questions, wherever its own split put them."""
+def blind_bot(release: Release, pairs: pa.Table) -> "Bot":
+    """The bare system, without these pairs' threads and questions, wherever its split put them."""
     from ...chat.bot import Bot
-    from ...chat.corpus import question_key
 
-    bot = Bot.of(release).for_evaluation()
+    bot = Bot.of(release)
     corpus = bot.assets.corpus
-    keys = np.array([question_key(text) for text in valid["context"].to_pylist()], np.uint64)
-    threads = corpus.rows_with("thread_id", valid["thread_id"].to_pylist())
-    return bot.hiding(threads | np.isin(corpus.keys, keys))
+    threads = corpus.rows_with("thread_id", pairs["thread_id"].to_pylist())
+    return bot.hiding(threads | np.isin(corpus.keys, question_keys(pairs))).for_evaluation()
 
 
-def spread(table: pa.Table, count: int) -> pa.Table:
-    return table.take(np.linspace(0, len(table) - 1, min(count, len(table)), dtype=np.int64))
-
-
-def fits(bot: "Bot", pairs: pa.Table) -> list[bool]:
+def ranker_hits(bot: "Bot", pairs: pa.Table) -> list[bool]:
     """For each pair, whether the ranker alone puts its reply above nine others."""
     if (rows := line_ups(pairs["response"].to_pylist())) is None:
         return []

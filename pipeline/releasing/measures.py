@@ -1,82 +1,110 @@
 """The gate's measures, and how far each must move before that counts."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ...storage.releases import Release
-from ..evaluation.bootstrap import weights
+from ..evaluation.bootstrap import Draws, Estimate, weights
 from ..evaluation.recall import DISTRACTORS
+from .answers import Answers
 
 NETWORKS = ("retriever", "generator", "ranker")
-SURE = 97.5  # the percentage of resamples in which the candidate must be worse: a 95% interval
 # Resampling the pairs does not show how much two seeds differ. These shares of the live figure
-# allow for it in tiny networks, trained on this many pairs. `leeway` narrows them for others.
-SLACK, SLACK_PAIRS = {"recall": 0.1, "gain": 0.25}, 2000
-LEAST_LEEWAY = 0.2  # a smaller loss is not worth a stale bot
+# allow for it in tiny networks, trained on this many pairs. `margin_scale` narrows them for others.
+MARGINS, MARGIN_PAIRS = {"recall": 0.1, "gain": 0.25}, 2000
+LEAST_SCALE = 0.2  # a smaller loss is not worth a stale bot
 COLLAPSE = 0.2  # the rise in a share of replies that counts as a collapse
-CHANCE = 1 / (DISTRACTORS + 1)
+CHANCE = {"recall": 1 / (DISTRACTORS + 1), "gain": 0}
 TITLES = {
     "recall": "recall at 1 of 10",
     "gain": "gain",
     "echo": "the share of echoes",
     "top_10": "the share of the 10 commonest replies",
 }
+STORED_FIT = "the share of stored replies that fit their context"
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    live: float
+    candidate: float
+    verdict: Literal["worse", "passed", "better"]
+    beats_chance: bool = False  # the candidate surely does better than random replies would
+
+    def __str__(self) -> str:
+        return f"{self.title} went from {self.live} to {self.candidate}"
 
 
 def networks(release: Release) -> list[str]:
+    """The digests of its weights."""
     return [release.files[f"{network}/model.safetensors"].digest for network in NETWORKS]
 
 
-def leeway(live: Release, candidate: Release) -> float:
-    """The share of `SLACK` that the luck of training can explain."""
+def margin_scale(live: Release, candidate: Release) -> float:
+    """The share of `MARGINS` that the luck of training can explain."""
     if networks(live) == networks(candidate):
-        return LEAST_LEEWAY
-    # By the live release alone: a candidate earns no leeway by having lost its data.
+        return LEAST_SCALE
+    # By the live release alone: a candidate earns no wider margin by having lost its data.
     if live.description["preset"] == "demo":  # its few steps are the same for any corpus
         return 1
-    return max(LEAST_LEEWAY, min(1, (SLACK_PAIRS / live.description["counts"]["train"]) ** 0.5))
+    return max(LEAST_SCALE, min(1, (MARGIN_PAIRS / live.description["counts"]["train"]) ** 0.5))
 
 
-def judge(
-    queries: list[str],
-    references: list[str],
-    old: dict[str, Any],
-    new: dict[str, Any],
-    leeway: float,
-) -> list[dict[str, Any]]:
-    """A row for each measure, from the live release's answers and the candidate's."""
+def measure(
+    queries: list[str], references: list[str], old: Answers, new: Answers, scale: float
+) -> list[Measure]:
+    """Set the candidate's answers (`new`) against the live release's (`old`)."""
+    live, candidate = (draws(queries, references, answers) for answers in (old, new))
+    measures = []
+    for name in filter(live.__contains__, TITLES):
+        before, after = live[name], candidate[name]
+        if name in MARGINS:
+            margin = scale * MARGINS[name] * abs(before[0])
+            worse, learnt = exceeds(before - after, margin), exceeds(after - CHANCE[name], 0)
+            better = learnt and exceeds(after - before, margin)
+        else:
+            worse, learnt, better = exceeds(after - before, COLLAPSE), False, False
+        figures = rounded(before[0]), rounded(after[0])
+        verdict: Literal["worse", "passed", "better"]
+        verdict = "worse" if worse else "better" if better else "passed"
+        measures.append(Measure(TITLES[name], *figures, verdict, learnt))
+    return measures
+
+
+def stored_fit(old: Answers, new: Answers) -> list[Measure]:
+    """Whether the candidate's stored replies still fit their contexts, if the ranker can tell.
+
+    A system that matches queries to replies can hide for long that its pairs are mixed up.
+    """
+    if not (old.asked_fit and old.stored_fit and new.stored_fit):
+        return []
+    # The stored pairs fit better than held-out ones, unless a refresh brought in another corpus.
+    usual, chance = float(min(np.mean(old.asked_fit), np.mean(old.stored_fit))), CHANCE["recall"]
+    if usual <= 2 * chance:
+        return []
+    fit = weights(len(new.stored_fit)) @ new.stored_fit / len(new.stored_fit)
+    worse = exceeds((usual + chance) / 2 - fit, 0)
+    return [Measure(STORED_FIT, rounded(usual), rounded(fit[0]), "worse" if worse else "passed")]
+
+
+def draws(queries: list[str], references: list[str], answers: Answers) -> Draws:
     from ..evaluation.metrics import statistics
 
-    live, candidate = (
-        statistics(queries, one["replies"], references, as_array(one.get("recalled"))).draws
-        for one in (old, new)
-    )
-    rows = []
-    for name in filter(live.__contains__, TITLES):
-        if name in SLACK:
-            harm, allowed = live[name] - candidate[name], leeway * SLACK[name] * abs(live[name][0])
-        else:
-            harm, allowed = candidate[name] - live[name], COLLAPSE
-        rows.append(table_row(TITLES[name], live[name][0], candidate[name][0], harm, allowed))
-    if new.get("stored_fit") and old.get("valid_fit"):
-        # A system that matches queries to replies can hide for long that its pairs are mixed up.
-        usual = float(np.mean(old["valid_fit"]))
-        fit = weights(len(new["stored_fit"])) @ new["stored_fit"] / len(new["stored_fit"])
-        if usual > 2 * CHANCE:
-            title = "the share of stored replies that fit their context"
-            rows.append(table_row(title, usual, fit[0], (usual + CHANCE) / 2 - fit, 0))
-    return rows
+    recalled = np.array(answers.recalled) if answers.recalled else None
+    return statistics(queries, answers.replies, references, recalled).draws
 
 
-def as_array(values: list[float] | None) -> np.ndarray | None:
-    return None if values is None else np.array(values)
+def exceeds(difference: np.ndarray, margin: float) -> bool:
+    """Whether a difference is over the margin, and its 95% interval is above zero.
+
+    It is given for the pairs as they stand, and then for each resample.
+    """
+    estimate = Estimate.of(difference)
+    return bool(estimate.value > margin and estimate.sign > 0)
 
 
-def table_row(
-    title: str, live: float, candidate: float, harm: np.ndarray, allowed: float
-) -> dict[str, Any]:
-    """`harm` is measured on the pairs as they stand, and then on each resample."""
-    worse = len(harm) > 1 and harm[0] > allowed and np.percentile(harm[1:], 100 - SURE) > 0
-    figures = {"live": round(float(live), 3), "candidate": round(float(candidate), 3)}
-    return {"measure": title, **figures, "verdict": "worse" if worse else "passed"}
+def rounded(figure: float) -> float:
+    return round(float(figure), 3)

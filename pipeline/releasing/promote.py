@@ -4,19 +4,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...storage.errors import DamagedError
-from ...storage.files import read_json_or
-from ...storage.releases import Pointer, Release, origin_path
+from ...storage.origins import Origin
+from ...storage.releases import Pointer, Release
+from ...storage.workspace import Sources
 from ..runtime.request import RequestedRun
 from ..runtime.run import NotBuiltError, Result
-from .gate import Comparison, compare
+from .gate import Decision, Intent, decide
 
 
 @dataclass(frozen=True)
 class Verdict(Result):
+    """The stage's result, which says what became of the candidate."""
+
     outcome: Literal["Promoted", "Unchanged", "Rejected"] = "Promoted"
 
 
 def promote(run: RequestedRun, release: Result, evaluate: Result | None = None) -> Verdict:
+    """Put the release live if it passes the gate. `evaluate` only has to have finished."""
     workspace = run.workspace
     candidate, pointer = Release.open(release.output.path), Pointer.read(workspace)
     if pointer.live == candidate.id:
@@ -26,9 +30,9 @@ def promote(run: RequestedRun, release: Result, evaluate: Result | None = None) 
     candidate.verified()
     live = run.base.id if run.base else pointer.live
     if candidate.content in pointer.withdrawn:
-        gate = Comparison(["it was rolled back"], "")
+        gate = Decision(["it was rolled back"])
     else:
-        gate = judged(run, live, candidate)
+        gate = pass_gate(run, live, candidate)
     faults = gate.faults
     with workspace.switching():
         pointer = Pointer.read(workspace)
@@ -36,33 +40,44 @@ def promote(run: RequestedRun, release: Result, evaluate: Result | None = None) 
             faults = ["the live release was changed by hand during this run"]
         if not faults:
             pointer.moved_to(candidate.id).write(workspace)
-    summary = f"{candidate.id} is live. {gate.note}"
+    lines = [f"{candidate.id} is live.", *gate.notes]
     if faults:
-        summary = (
-            f"{candidate.id} does not go live: {'; '.join(faults)}. {gate.note}\n"
-            f"{pointer.live} stays live. To overrule this: huiying promote {candidate.id}"
-        )
+        lines[0] = f"{candidate.id} does not go live: {'; '.join(faults)}."
+        lines.append(f"{pointer.live} stays live. To overrule this: huiying promote {candidate.id}")
     return Verdict(
         candidate.path,
-        summary=summary.strip(),
+        summary="\n".join(lines),
         outputs=gate.outputs,
         tables=gate.tables,
-        pages={"verdict": summary.replace("\n", "\n\n")},
         outcome="Rejected" if faults else "Promoted",
     )
 
 
-def judged(run: RequestedRun, live_id: str | None, candidate: Release) -> Comparison:
+def pass_gate(run: RequestedRun, live_id: str | None, candidate: Release) -> Decision:
     if live_id is None:
-        return Comparison([], "")
-    old, new = (read_json_or(origin_path(run.workspace, i), {}) for i in (live_id, candidate.id))
-    chosen = ("preset", "corpus", "training corpus")
-    changed = [name for name in chosen if name in old and name in new and old[name] != new[name]]
-    if run.by_hand and changed:
-        note = f"Not compared with {live_id}: another {changed[0]} was chosen by hand."
-        return Comparison([], note)
+        return Decision([])
     try:
         live = Release.open(run.workspace.releases / live_id).verified()
     except DamagedError:
-        return Comparison([], f"Not compared with {live_id}, which is damaged.")
-    return compare(run, live, candidate)
+        return Decision([], [f"Not compared with {live_id}, which is damaged."])
+    return decide(run, live, candidate, intent_of(run, live, candidate))
+
+
+def intent_of(run: RequestedRun, live: Release, candidate: Release) -> Intent:
+    if not run.by_hand:
+        return Intent()
+    origin, chosen = (Origin.read(run.workspace, one.id) for one in (live, candidate))
+    old, new = live.description, candidate.description
+    method = ""
+    # A corpus that shrinks to `demo` is nobody's choice.
+    if chosen and old["preset"] != new["preset"] == chosen.preset:
+        method = "preset"
+    elif old["chat"]["system"] != new["chat"]["system"]:
+        method = "system"
+    named = origin.sources if origin else Sources()
+    return Intent(
+        by_hand=True,
+        method=method,
+        corpus=set(named.corpus) != set(run.sources.corpus),
+        curated=set(named.curated) != set(run.sources.curated),
+    )

@@ -1,15 +1,17 @@
 import random
+from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from operating import PAIRS, gated, refresh, rerun, set_corpus
-from toy import toy_pairs, write_tsv
+from toy import ENDINGS, build, toy_pairs, write_tsv
 
 from huiying.pipeline.evaluation.bootstrap import weights
-from huiying.pipeline.releasing.answers import blind_bot
-from huiying.pipeline.releasing.measures import NETWORKS, SLACK, judge, leeway, table_row
+from huiying.pipeline.releasing.answers import Answers, blind_bot
+from huiying.pipeline.releasing.measures import MARGINS, NETWORKS, exceeds, margin_scale, measure
 from huiying.pipeline.runtime import driver
 from huiying.pipeline.runtime.run import Result
 from huiying.storage.releases import live_id, open_release, release_ids
@@ -17,7 +19,7 @@ from huiying.storage.releases import live_id, open_release, release_ids
 __all__ = ["gated"]
 
 QUERIES, REFERENCES = map(list, zip(*toy_pairs(200), strict=True))
-SOUND = {"replies": REFERENCES, "recalled": [1] * 120 + [0] * 80}
+SOUND = Answers(REFERENCES, [1] * 120 + [0] * 80, [], [])
 
 
 @pytest.fixture
@@ -31,9 +33,27 @@ def shuffled(pairs):
     return list(zip(contexts, random.Random(0).sample(replies, len(replies)), strict=True))
 
 
+def other_topic(count):
+    """Pairs with a pattern of their own, and hardly a word of the toy corpus."""
+    rng = random.Random(1)
+    owners = ["房东", "保安", "司机", "护士", "厨师", "律师", "会计", "导游", "店主", "记者"]
+    rooms = ["厨房", "卧室", "客厅", "仓库", "车库", "书房", "走廊", "浴室", "阁楼", "门厅"]
+    things = ["冰箱", "空调", "电脑", "台灯", "水管", "插座", "窗帘", "沙发"]
+    faults = {"漏水": "关闭阀门", "冒烟": "切断电源", "发霉": "通风晾晒", "松动": "拧紧螺丝"}
+    cases = rng.sample(list(product(owners, rooms, things, faults)), count)
+    return [
+        (f"{owner}发现{room}{thing}{fault}", f"{room}{thing}需{faults[fault]}{rng.choice(ENDINGS)}")
+        for owner, room, thing, fault in cases
+    ]
+
+
+def verdicts(verdict, pairs):
+    return {row["verdict"] for row in verdict.tables["gate"] if row["pairs"] == pairs}
+
+
 def failed(**changes):
-    rows = judge(QUERIES, REFERENCES, SOUND, SOUND | changes, 1)
-    return " ".join(row["measure"] for row in rows if row["verdict"] == "worse")
+    measures = measure(QUERIES, REFERENCES, SOUND, replace(SOUND, **changes), 1)
+    return " ".join(one.title for one in measures if one.verdict == "worse")
 
 
 def test_each_way_of_being_worse_is_named():
@@ -68,22 +88,26 @@ def release(preset, train, seed):
     ],
 )
 def test_only_the_luck_of_a_small_training_excuses_a_sure_loss(live, candidate, verdict):
-    worse = SOUND | {"recalled": [1] * 111 + [0] * 89}  # 60% to 55.5%
-    rows = judge(QUERIES, REFERENCES, SOUND, worse, leeway(release(*live), release(*candidate)))
-    assert rows[0]["verdict"] == verdict
+    worse = replace(SOUND, recalled=[1] * 111 + [0] * 89)  # 60% to 55.5%
+    scale = margin_scale(release(*live), release(*candidate))
+    assert measure(QUERIES, REFERENCES, SOUND, worse, scale)[0].verdict == verdict
 
 
 @pytest.mark.parametrize("loss, least, most", [(0, 0, 0.05), (0.03, 0.45, 0.7), (0.05, 0.9, 1)])
 def test_how_often_a_loss_of_recall_is_caught_at_full_size(loss, least, most):
     """Recall is 60% on 1,000 pairs, and two trainings disagree on a fifth of them."""
-    full = leeway(release("standard", 66_000, 0), release("standard", 66_000, 1))
+    full = margin_scale(release("standard", 66_000, 0), release("standard", 66_000, 1))
     chances = [0.1 + loss / 2, 0.1 - loss / 2, 0.8]
     trials = np.random.default_rng(0).choice([1, -1, 0], (400, 1000), p=chances)
-    rows = [
-        table_row("", 0, 0, harm, full * SLACK["recall"] * 0.6)
-        for harm in trials @ weights(1000).T / 1000
-    ]
-    assert least <= np.mean([row["verdict"] == "worse" for row in rows]) <= most
+    margin = full * MARGINS["recall"] * 0.6
+    caught = [exceeds(harm, margin) for harm in trials @ weights(1000).T / 1000]
+    assert least <= np.mean(caught) <= most
+
+
+def test_beating_a_live_release_that_is_below_chance_is_not_being_better():
+    tied, guessing = (replace(SOUND, recalled=[1] * n + [0] * (200 - n)) for n in (0, 20))
+    assert measure(QUERIES, REFERENCES, tied, guessing, 1)[0].verdict == "passed"
+    assert measure(QUERIES, REFERENCES, tied, SOUND, 1)[0].verdict == "better"
 
 
 @pytest.mark.parametrize("run", [rerun, refresh])
@@ -102,11 +126,48 @@ def test_a_sound_larger_corpus_goes_live(gated, unreported):
     assert verdict.outcome == "Promoted" and "Compared with" in verdict.summary
 
 
-def test_other_sources_skip_the_comparison_only_by_hand(gated, tmp_path):
-    other = (str(write_tsv(tmp_path / "other.tsv", shuffled(PAIRS))),)
-    assert refresh(gated, corpus=other, starter="schedule")["promote"].outcome == "Rejected"
-    verdict = refresh(gated, corpus=other)["promote"]
-    assert verdict.outcome == "Promoted" and "another corpus was chosen" in verdict.summary
+@pytest.mark.parametrize("system", ["default", "paper"])
+def test_shuffled_replies_under_another_name_do_not_go_live(gated, tmp_path, unreported, system):
+    live, february = live_id(gated), write_tsv(tmp_path / "february.tsv", shuffled(PAIRS))
+    verdict = rerun(gated, february, overrides=[f"chat.system={system}"])["promote"]
+    assert (live_id(gated), verdict.outcome) == (live, "Rejected")
+    assert "worse" in verdicts(verdict, "old")
+
+
+@pytest.mark.parametrize("retrain", [True, False])
+@pytest.mark.parametrize(("order", "outcome"), [(list, "Promoted"), (shuffled, "Rejected")])
+def test_a_new_corpus_must_be_better_on_its_own_pairs(
+    gated, tmp_path, unreported, retrain, order, outcome
+):
+    other = str(write_tsv(tmp_path / "other.tsv", order(other_topic(2400))))
+    verdict = (rerun(gated, other) if retrain else refresh(gated, corpus=(other,)))["promote"]
+    assert verdict.outcome == outcome and "worse" in verdicts(verdict, "old")
+    assert ("better" in verdicts(verdict, "new")) == (outcome == "Promoted")
+    if outcome == "Promoted" and not retrain:  # the next refresh is not held to the old corpus
+        write_tsv(tmp_path / "other.tsv", other_topic(2400)[10:])
+        assert refresh(gated, starter="schedule")["promote"].outcome == "Promoted"
+
+
+@pytest.mark.parametrize(
+    ("starter", "outcome"), [("command", "Promoted"), ("schedule", "Rejected")]
+)
+def test_a_weaker_system_goes_live_only_by_hand(gated, starter, outcome):
+    verdict = refresh(gated, overrides=("chat.system=paper",), starter=starter)["promote"]
+    assert verdict.outcome == outcome and "worse" in verdicts(verdict, "old")
+    assert "  recall at 1 of 10: " in verdict.summary
+
+
+def test_a_weaker_preset_goes_live_with_the_comparison(gated, unreported):
+    untrained = ["ranker.base=none", "ranker.layers=1", "ranker.steps=1", "triage.encoder=none"]
+    verdict = rerun(gated, preset="standard", overrides=[*untrained, "generator.layers=1"])
+    assert verdict["promote"].outcome == "Promoted"
+    assert "worse" in verdicts(verdict["promote"], "old")
+
+
+def test_leaving_the_sample_is_never_rejected(gated, tmp_path, unreported):
+    build(tmp_path / "first")
+    few = write_tsv(tmp_path / "few.tsv", PAIRS[:25])
+    assert build(tmp_path / "first", few, starter="schedule")["promote"].outcome == "Promoted"
 
 
 def test_a_file_that_has_shrunk_is_no_deliberate_change(gated, unreported):
@@ -126,4 +187,4 @@ def test_the_pairs_are_hidden_even_where_they_are_training_rows(gated):
 def test_a_candidate_is_not_scored_on_what_it_trained_on(gated, tmp_path, unreported):
     valid = write_tsv(tmp_path / "valid.tsv", toy_pairs(2440)[2400:])
     verdict = rerun(gated, overrides=[f"split.valid={valid}"])["promote"]
-    assert "Not compared: it trained on" in verdict.summary
+    assert "Not scored on the old pairs: it trained on" in verdict.summary

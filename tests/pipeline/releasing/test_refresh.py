@@ -78,9 +78,9 @@ def test_no_run_undoes_a_rollback_but_promote_does(gated):
 
 
 def test_a_rollback_during_a_run_stands(gated, monkeypatch):
-    first, compare = live_id(gated), promote.compare
+    first, decide = live_id(gated), promote.decide
     rerun(gated, overrides=["chat.k=4"])
-    monkeypatch.setattr(promote, "compare", lambda *given: rollback(gated) and compare(*given))
+    monkeypatch.setattr(promote, "decide", lambda *given: rollback(gated) and decide(*given))
     set_corpus(gated, [*PAIRS, *NEW])
     assert "changed by hand" in refresh(gated)["promote"].summary
     assert live_id(gated) == first
@@ -94,7 +94,8 @@ def test_a_refresh_needs_a_live_release(workspace):
 def test_a_rollback_restores_the_sources_but_not_a_blocked_word(gated, tmp_path):
     first, sources = live_id(gated), gated.saved_sources()
     wrong = (str(write_tsv(tmp_path / "wrong.tsv", NEW)),)
-    refresh(gated, corpus=wrong, overrides=("chat.block_words=山顶",))
+    results = refresh(gated, corpus=wrong, overrides=("chat.block_words=山顶",))
+    override(gated, results["release"].path.name)
     assert rollback(gated) == first
     assert gated.saved_sources() == sources
     candidates = Bot.load(gated.root).reply("后天想去青岛爬山").candidates

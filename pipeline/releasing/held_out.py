@@ -1,0 +1,110 @@
+"""Choose the pairs on which the gate compares two releases: those that neither trained on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...storage.releases import Release
+from ..evaluation.bootstrap import MIN_EXAMPLES
+
+if TYPE_CHECKING:
+    from ...chat.corpus import Corpus
+
+COLUMNS = ["context", "response", "context_words", "response_words", "thread_id"]
+HIDDEN_SHARE = 0.1  # of its pairs, the most that a refresh must do without while it is judged
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the gate reads of a release's pairs."""
+
+    release: Release
+
+    @cached_property
+    def corpus(self) -> "Corpus":
+        from ...chat.assets import ReleaseAssets
+
+        return ReleaseAssets(self.release.files, self.release.description).corpus
+
+    @cached_property
+    def files(self) -> dict[tuple[str, bool], np.ndarray]:
+        """The rows that each file gave, by its name and whether it is curated."""
+        names, path = ["source", "curated"], self.release.files["pairs.parquet"].checked()
+        table = pq.read_table(path, columns=names, read_dictionary=["source"]).to_pandas()
+        groups = table.groupby(names, observed=True).indices
+        return {(name, bool(curated)): rows for (name, curated), rows in groups.items()}
+
+    @cached_property
+    def valid(self) -> pa.Table:
+        return pq.read_table(self.release.files["valid.parquet"].checked(), columns=COLUMNS)
+
+    @cached_property
+    def train(self) -> np.ndarray:
+        """For each row, whether it is a training row."""
+        return self.corpus.rows_with("part", ["train"])
+
+    def trained_on(self, pairs: pa.Table) -> np.ndarray:
+        """For each pair, whether its thread or its question is among the training rows."""
+        corpus, threads = self.corpus, pairs["thread_id"].to_pylist()
+        rows = np.flatnonzero(self.train & corpus.rows_with("thread_id", threads))
+        learnt = set(*corpus.values(rows, "thread_id"))
+        by_thread = np.array([thread in learnt for thread in threads], bool)
+        return by_thread | np.isin(question_keys(pairs), corpus.keys[self.train])
+
+
+def is_new_corpus(live: Contents, candidate: Contents) -> bool:
+    """Whether most of the candidate's pairs ask a question that the live release does not hold."""
+    known = np.isin(candidate.corpus.keys[~candidate.corpus.curated], live.corpus.keys)
+    return known.sum() < len(known) / 2
+
+
+def old_pairs(live: Contents, candidate: Contents, retrained: bool, count: int) -> pa.Table:
+    """The live release's validation pairs. New networks may have trained on some: not those."""
+    return sample(untrained(live.valid, candidate) if retrained else live.valid, count)
+
+
+def new_pairs(live: Contents, candidate: Contents, retrained: bool, count: int) -> pa.Table:
+    """Held-out pairs of the candidate's own corpus."""
+    corpus = candidate.corpus
+    if not retrained:  # the networks have seen none of the new pairs, so any will do
+        learnt = np.isin(corpus.keys, live.corpus.keys[live.train])
+        rows = first_of_each_question(corpus, ~corpus.curated & ~learnt)
+        return pairs_at(corpus, spread(rows, min(count, int(HIDDEN_SHARE * len(corpus)))))
+    # Its validation pairs flatter it, since it was calibrated on them.
+    rows = first_of_each_question(corpus, corpus.rows_with("part", ["test"]))
+    pairs = untrained(pairs_at(corpus, spread(rows, count)), live, candidate)
+    if len(pairs) < MIN_EXAMPLES:
+        return sample(untrained(candidate.valid, live), count)
+    return pairs
+
+
+def untrained(pairs: pa.Table, *releases: Contents) -> pa.Table:
+    return pairs.filter(~np.any([release.trained_on(pairs) for release in releases], axis=0))
+
+
+def first_of_each_question(corpus: "Corpus", allowed: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(allowed)
+    return np.sort(rows[np.unique(corpus.keys[rows], return_index=True)[1]])
+
+
+def pairs_at(corpus: "Corpus", rows: np.ndarray) -> pa.Table:
+    return pa.table(corpus.values(rows, *COLUMNS), COLUMNS)
+
+
+def question_keys(pairs: pa.Table) -> np.ndarray:
+    from ...chat.corpus import question_key
+
+    return np.array([question_key(text) for text in pairs["context"].to_pylist()], np.uint64)
+
+
+def spread(rows: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` of the rows, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows)), dtype=np.int64)]
+
+
+def sample(pairs: pa.Table, count: int) -> pa.Table:
+    return pairs.take(spread(np.arange(len(pairs)), count))
