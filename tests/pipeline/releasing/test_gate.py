@@ -9,11 +9,10 @@ import pytest
 from operating import PAIRS, gated, refresh, rerun, set_corpus
 from toy import ENDINGS, build, toy_pairs, write_tsv
 
+from huiying.pipeline import graph
 from huiying.pipeline.evaluation.bootstrap import weights
 from huiying.pipeline.releasing.answers import Answers, blind_bot
 from huiying.pipeline.releasing.measures import MARGINS, NETWORKS, exceeds, margin_scale, measure
-from huiying.pipeline.runtime import driver
-from huiying.pipeline.runtime.run import Result
 from huiying.storage.releases import live_id, open_release, release_ids
 
 __all__ = ["gated"]
@@ -25,7 +24,8 @@ SOUND = Answers(REFERENCES, [1] * 120 + [0] * 80, [], [])
 @pytest.fixture
 def unreported(gated, monkeypatch):
     """The report takes longer than the training, and the gate does not read it."""
-    monkeypatch.setitem(driver.STAGES, "evaluate", lambda run: Result())
+    stages = [stage for stage in graph.STAGES if stage.name != "evaluate"]
+    monkeypatch.setattr(graph, "STAGES", stages)
 
 
 def shuffled(pairs):
