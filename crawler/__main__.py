@@ -4,9 +4,7 @@ Scrapy's reactor runs only once in a process, hence a process for each crawl.
 """
 
 import json
-import os
 import sys
-import threading
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from twisted.internet.task import react
 
 from ..settings.crawl import CrawlSettings
 from ..storage.errors import UserError
+from ..storage.lifeline import when_parent_ends
 from ..storage.workspace import Workspace
 from .client import BudgetReachedError, Client
 from .cookie import read_cookie
@@ -30,18 +29,12 @@ from .spiders.check import CheckSpider
 
 
 def emit(**event: Any) -> None:
+    """Send an event to the parent."""
     print(json.dumps(event), flush=True)
 
 
 def progress(share: float, line: str) -> None:
     emit(progress=[share, line])
-
-
-def end_with_parent() -> None:
-    """Stdin closes when the parent ends, however it ends. The frontier needs no goodbye."""
-    while os.read(0, 1):
-        pass
-    os._exit(1)
 
 
 async def crawl(settings: CrawlSettings, workspace: Workspace, start: Launch) -> dict[str, Any]:
@@ -62,7 +55,8 @@ async def check(settings: CrawlSettings, start: Launch) -> dict[str, Any]:
     return {"failure": "", "endpoints": results}
 
 
-async def do(job: dict[str, Any]) -> None:
+async def run_job(job: dict[str, Any]) -> None:
+    """Crawl into the job's workspace or, if it names none, check the endpoints."""
     settings = CrawlSettings.model_validate(job["settings"])
     start = partial(launch, AsyncCrawlerRunner(scrapy_settings(settings)))
     try:
@@ -76,9 +70,9 @@ async def do(job: dict[str, Any]) -> None:
 
 def main() -> None:
     job = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    when_parent_ends()  # the frontier is safe to abandon at any moment
     install_reactor("twisted.internet.asyncioreactor.AsyncioSelectorReactor")
-    react(lambda reactor: deferred_from_coro(do(job)))
+    react(lambda reactor: deferred_from_coro(run_job(job)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Authors are stored only as hashes, under a salt that belongs to one workspace."""
+"""Author hashes: ids are stored only as hashes, under a salt that belongs to one workspace."""
 
 import hmac
 import secrets
@@ -26,5 +26,5 @@ def read_salt(workspace: Workspace) -> bytes:
 
 
 def salted_hash(salt: bytes, text: str) -> str:
-    """For an author, `text` is the numeric user id."""
+    """The text's keyed hash, in hex. For an author, `text` is the numeric user id."""
     return hmac.digest(salt, text.encode(), "sha256")[:16].hex()

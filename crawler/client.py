@@ -1,4 +1,4 @@
-"""Every request goes through here: one at a time, paced, within robots.txt and the budgets."""
+"""The client that sends every request: one at a time, within robots.txt and the budgets."""
 
 import asyncio
 import random
@@ -12,7 +12,7 @@ from protego import Protego
 
 from ..settings.crawl import CrawlSettings
 from .endpoints import HOUR, Endpoints
-from .failures import CrawlError, Reaction, Reply, ShapeError, accept, seconds_asked
+from .failures import CrawlError, Reaction, Reply, ShapeError, accept, retry_after_seconds
 
 T = TypeVar("T")
 Download = Callable[[str, dict[str, str]], Awaitable[Reply]]  # from an address and headers
@@ -24,7 +24,7 @@ USER_AGENT = (
 )
 ROBOTS_REMEDY = "If you have Weibo's permission to crawl, set crawl.obey_robots = false."
 # Further tries, and the first pause as a share of `backoff_seconds`.
-PATIENCE = {Reaction.RETRY: (3, 0.1), Reaction.BACK_OFF: (3, 1), Reaction.BACK_OFF_ONCE: (1, 1)}
+RETRIES = {Reaction.RETRY: (3, 0.1), Reaction.BACK_OFF: (3, 1), Reaction.BACK_OFF_ONCE: (1, 1)}
 
 
 class BudgetReachedError(Exception):
@@ -32,16 +32,18 @@ class BudgetReachedError(Exception):
 
 
 class Client:
+    """Paces requests, tries failed ones again, and counts them against the budgets."""
+
     download: Download  # lent by the running spider
 
     def __init__(
-        self, settings: CrawlSettings, cookie: dict[str, str], say: Callable[[str], None]
+        self, settings: CrawlSettings, cookie: dict[str, str], notify: Callable[[str], None]
     ) -> None:
         self.settings = settings
         self.urls = Endpoints(settings.base_url)
         self.cookie = cookie
-        self.say = say
-        self.patient = True
+        self.notify = notify
+        self.may_retry = True
         self.requests = 0
         self.pairs = 0
         self.started = self.ready_at = time.monotonic()
@@ -51,32 +53,39 @@ class Client:
     async def get(self, url: str, parse: Callable[[Any], T]) -> T:
         """The parsed reply. Raises `CrawlError` for a skip, or once trying again is no use."""
         await self.obey_robots(url)
-        return await self.insist(url, lambda reply: read(url, reply, parse))
+        return await self.fetch(url, lambda reply: parse_reply(url, reply, parse))
 
-    async def insist(self, url: str, understand: Callable[[Reply], T]) -> T:
-        if budget := self.spent():
+    async def fetch(self, url: str, interpret: Callable[[Reply], T]) -> T:
+        """Request the address until `interpret` accepts the reply, or the retries run out."""
+        if budget := self.spent_budget():
             raise BudgetReachedError(budget)
         tries: Counter[Reaction] = Counter()
         while True:
             reply = None
             try:
                 reply = await self.send(url)
-                return understand(reply)
+                return interpret(reply)
             except CrawlError as error:
-                more, share = PATIENCE.get(error.reaction, (0, 0))
+                more, share = RETRIES.get(error.reaction, (0, 0))
                 pause = share * self.settings.backoff_seconds * 2 ** tries[error.reaction]
-                asked = seconds_asked(reply.retry_after) if reply else 0
+                asked = retry_after_seconds(reply.retry_after) if reply else 0
                 self.ready_at = max(
                     self.ready_at, time.monotonic() + max(pause, asked) * (more > 0)
                 )
                 tries[error.reaction] += 1
                 # A budget that runs out here does not turn a block into a success.
-                if tries[error.reaction] > more or asked > HOUR or self.spent() or not self.patient:
+                if (
+                    tries[error.reaction] > more
+                    or asked > HOUR
+                    or self.spent_budget()
+                    or not self.may_retry
+                ):
                     raise
                 cause = str(error).partition(". ")[0]
-                self.say(f"{cause}; trying again in {max(pause, asked):.0f} s")
+                self.notify(f"{cause}; trying again in {max(pause, asked):.0f} s")
 
     async def send(self, url: str) -> Reply:
+        """Send one request, once the pause after the last has passed."""
         await asyncio.sleep(max(self.ready_at - time.monotonic(), 0))
         self.requests += 1
         try:
@@ -98,23 +107,25 @@ class Client:
                 headers["X-XSRF-TOKEN"] = token
         return headers
 
-    def budgets(self) -> dict[str, float]:
+    def budget_shares(self) -> dict[str, float]:
         """The share of each budget that is gone by the time of the next request."""
         minutes = (max(self.ready_at, time.monotonic()) - self.started) / 60
         used = {"max_pairs": self.pairs, "max_requests": self.requests, "max_minutes": minutes}
         limits = {name: getattr(self.settings, name) for name in used}
         return {f"crawl.{name}": used[name] / limit for name, limit in limits.items() if limit}
 
-    def spent(self) -> str | None:
-        return next((name for name, share in self.budgets().items() if share >= 1), None)
+    def spent_budget(self) -> str | None:
+        """The name of a budget that is used up, if any is."""
+        return next((name for name, share in self.budget_shares().items() if share >= 1), None)
 
     async def obey_robots(self, url: str) -> None:
+        """Raise unless robots.txt allows the address, and adopt its crawl delay."""
         if not self.settings.obey_robots:
             return
         address = urljoin(url, "/robots.txt")
         if address not in self.robots:
             try:
-                self.robots[address] = await self.insist(address, read_robots)
+                self.robots[address] = await self.fetch(address, read_robots)
             except CrawlError as error:
                 cause = str(error).partition(". ")[0]
                 message = f"{address} cannot be read, so its rules are unknown: {cause}."
@@ -130,7 +141,8 @@ def is_ajax(url: str) -> bool:
     return urlsplit(url).path.startswith("/ajax/")
 
 
-def read(url: str, reply: Reply, parse: Callable[[Any], T]) -> T:
+def parse_reply(url: str, reply: Reply, parse: Callable[[Any], T]) -> T:
+    """The parsed content of a reply. One that the parser cannot read raises `ShapeError`."""
     content = accept(reply, html=not is_ajax(url))
     try:
         return parse(content)
@@ -139,6 +151,7 @@ def read(url: str, reply: Reply, parse: Callable[[Any], T]) -> T:
 
 
 def read_robots(reply: Reply) -> Protego:
+    """The rules in a reply to a request for robots.txt. An unreadable one is no permission."""
     if reply.status == 404:  # the site has no rules
         return Protego.parse("")
     if reply.status != 200:

@@ -11,6 +11,11 @@ EMPTY_PAGES = 3
 
 @dataclass
 class FloorSearch:
+    """Gathers one post's comments page by page, until its first usable ones are certain.
+
+    A comment's floor is its place in the order of arrival, from 1.
+    """
+
     author: str
     wanted: int
     page_budget: int
@@ -21,10 +26,11 @@ class FloorSearch:
     ended: str = ""  # why no further page is needed
 
     def add(self, page: CommentPage) -> None:
+        """Take in a page, and set `ended` if no other is needed."""
         self.floors |= {comment.floor: comment for comment in page.items}
         self.hidden |= page.hidden
         self.empty_pages = 0 if page.items else self.empty_pages + 1
-        if len(self.proven()) >= self.wanted:
+        if len(self.confirmed()) >= self.wanted:
             self.ended = "found"
         elif self.hidden and not (page.cursor and page.items):
             self.ended = "comments_hidden"
@@ -37,23 +43,24 @@ class FloorSearch:
         self.cursors.append(page.cursor)
 
     def usable(self, floors: list[int]) -> list[Comment]:
+        """The comments on these floors that have words, and are not a bot's or the author's."""
         return [
             comment
             for comment in (self.floors[floor] for floor in floors)
             if not comment.bot and comment.author != self.author and has_words(comment.text)
         ]
 
-    def proven(self) -> list[Comment]:
+    def confirmed(self) -> list[Comment]:
         """Usable comments with every lower floor seen."""
         return self.usable(list(takewhile(self.floors.__contains__, count(1))))
 
     def result(self) -> tuple[list[Comment], str]:
         """The comments and how sure the first one is, or no comments and the reason."""
-        proven = self.proven()
-        visible = self.usable(sorted(self.floors)) if self.ended == "end_of_list" else proven
+        confirmed = self.confirmed()
+        visible = self.usable(sorted(self.floors)) if self.ended == "end_of_list" else confirmed
         chosen = visible[: self.wanted]
-        if proven:
-            return chosen, "floor_1" if proven[0].floor == 1 else "first_usable"
+        if confirmed:
+            return chosen, "floor_1" if confirmed[0].floor == 1 else "first_usable"
         if self.ended != "end_of_list":
             return [], self.ended
         if not chosen:

@@ -12,16 +12,20 @@ DAY = 24 * HOUR
 
 
 def day_start(day: date) -> int:
+    """The Unix time at which the day begins in Beijing."""
     return int(datetime.combine(day, time(), BEIJING).timestamp())
 
 
 def hour_name(seconds: int) -> str:
+    """The hour in Beijing, as the search page writes it: 2026-10-01-8."""
     moment = datetime.fromtimestamp(seconds, BEIJING)
     return f"{moment:%Y-%m-%d}-{moment.hour}"
 
 
 @dataclass(frozen=True)
 class Endpoints:
+    """Builds each endpoint's address on the site at `base`."""
+
     base: str
 
     def ajax(self, path: str, **query: str | int | None) -> str:

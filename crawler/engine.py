@@ -32,7 +32,10 @@ def scrapy_settings(settings: CrawlSettings) -> dict[str, Any]:
 
 
 class SequentialSpider(Spider):
-    """Does its `work` one request at a time, and keeps the error that Scrapy would only log."""
+    """A spider that awaits one request at a time in `work`.
+
+    It keeps the error that ended it, which Scrapy would only log.
+    """
 
     error: BaseException | None = RuntimeError("The spider was closed before it had finished.")
 
@@ -74,6 +77,7 @@ class SequentialSpider(Spider):
 async def launch(
     runner: AsyncCrawlerRunner, spider: type[SequentialSpider], **arguments: Any
 ) -> None:
+    """Run a spider to its end, and raise its error if it had one."""
     crawler = runner.create_crawler(spider)
     await runner.crawl(crawler, **arguments)
     assert isinstance(crawler.spider, SequentialSpider)

@@ -1,5 +1,6 @@
-"""What a reply means and how to react: by status, then JSON, then `ok`, never by the body's words.
+"""Decide what a reply means, and how to react to a failure.
 
+It goes by the status, then the JSON, then `ok`, and never by words that a post could hold.
 No cause quotes the site, so nothing that a reply echoes can reach a log.
 """
 
@@ -10,11 +11,13 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from .cookie import HOW
+from .cookie import COOKIE_ADVICE
 
-NOT_LOGGED_IN = f"Weibo does not accept the cookie: it has expired or is from another site. {HOW}"
+NOT_LOGGED_IN = (
+    f"Weibo does not accept the cookie: it has expired or is from another site. {COOKIE_ADVICE}"
+)
 CAPTCHA = "Weibo asks for a captcha. Open weibo.com in a browser and check the account."
-NOT_IN_PAGE = (
+HEADERS_REFUSED = (
     "Weibo does not take the request for one of its own page's (HTTP 403 Forbidden). The headers "
     "that it wants may have changed, or the cookie may lack XSRF-TOKEN; see docs/crawling.md."
 )
@@ -34,6 +37,8 @@ class Reply(NamedTuple):
 
 
 class Reaction(Enum):
+    """What the crawl does about a failed request."""
+
     STOP = auto()
     SKIP = auto()
     RETRY = auto()
@@ -50,6 +55,8 @@ class CrawlError(Exception):
 
 
 class ShapeError(CrawlError):
+    """A reply that does not look as it should. The site is throttling, or has changed."""
+
     def __init__(self, what: str) -> None:
         super().__init__(Reaction.BACK_OFF, f"Weibo sent {what}. {CHANGED}")
 
@@ -65,7 +72,7 @@ def accept(reply: Reply, html: bool = False) -> Any:
     if code == "21301":
         raise CrawlError(Reaction.STOP, NOT_LOGGED_IN)
     if str(fields.get("ok")) == "-100":
-        raise sent_away(str(fields.get("url")), NOT_LOGGED_IN)
+        raise redirect_error(str(fields.get("url")), NOT_LOGGED_IN)
     if code in SKIP_CODES:
         raise CrawlError(Reaction.SKIP, SKIP_CODES[code])
     found = re.search(rb"(?i)<title>([^<]{0,200})</title>", reply.body)
@@ -73,7 +80,7 @@ def accept(reply: Reply, html: bool = False) -> Any:
     if title in LOGIN_TITLES:
         raise CrawlError(Reaction.STOP, NOT_LOGGED_IN)
     if reply.status != 200:
-        raise bad_status(reply, fields)
+        raise status_error(reply, fields)
     if content == {}:
         raise CrawlError(Reaction.STOP, NOT_LOGGED_IN)
     if html and content is None:
@@ -87,14 +94,15 @@ def accept(reply: Reply, html: bool = False) -> Any:
     return fields
 
 
-def bad_status(reply: Reply, fields: dict[str, Any]) -> CrawlError:
+def status_error(reply: Reply, fields: dict[str, Any]) -> CrawlError:
+    """The error for a status other than 200."""
     status = reply.status
     if 300 <= status < 400:
-        return sent_away(reply.location, f"Weibo sent a redirect, never followed. {CHANGED}")
+        return redirect_error(reply.location, f"Weibo sent a redirect, never followed. {CHANGED}")
     if status == 401 or (status == 403 and "登录" in str(fields.get("message", fields.get("msg")))):
         return CrawlError(Reaction.STOP, NOT_LOGGED_IN)
     if status == 403 and fields.get("error") == "Forbidden":
-        return CrawlError(Reaction.STOP, NOT_IN_PAGE)
+        return CrawlError(Reaction.STOP, HEADERS_REFUSED)
     if status == 403:
         return CrawlError(Reaction.BACK_OFF_ONCE, f"Weibo blocks the crawl (HTTP 403). {SLOW_DOWN}")
     if status in (414, 418, 429):
@@ -111,7 +119,8 @@ def bad_status(reply: Reply, fields: dict[str, Any]) -> CrawlError:
     return ShapeError(f"HTTP {status}")
 
 
-def sent_away(url: str, otherwise: str) -> CrawlError:
+def redirect_error(url: str, otherwise: str) -> CrawlError:
+    """The error for being sent to `url`: a captcha, the login page, or `otherwise`."""
     # The query is left out: it repeats our own address, search words included.
     place = url.partition("?")[0]
     if re.search("captcha|geetest", place):
@@ -123,8 +132,8 @@ def sent_away(url: str, otherwise: str) -> CrawlError:
     return CrawlError(Reaction.STOP, GONE if "/sorry" in place else otherwise)
 
 
-def seconds_asked(retry_after: str) -> float:
-    """A Retry-After header holds seconds or a date."""
+def retry_after_seconds(retry_after: str) -> float:
+    """The wait that a Retry-After header asks for, whether it holds seconds or a date."""
     if retry_after.strip().isdecimal():
         return float(retry_after)
     try:

@@ -1,4 +1,7 @@
-"""What is done and what is left, in SQLite, so that a kill at any moment loses and doubles nothing.
+"""The frontier: what a crawl has done and has left to do.
+
+It is in SQLite, so that a kill at any moment loses and doubles nothing. A target's position, in
+the column `place`, is whatever JSON its spider needs to go on listing.
 
 A post is in one of five states:
   pending  listed, and not yet fetched
@@ -38,7 +41,7 @@ CREATE TABLE IF NOT EXISTS outbox (pair TEXT, shard TEXT);
 CREATE TABLE IF NOT EXISTS shards (name TEXT PRIMARY KEY);
 """
 # Format 1 ended a walk at another author's old post, and noted nowhere that it had. So every
-# timeline, the only kind of place with `walks`, starts afresh. No stored post is fetched again.
+# timeline, the only kind of position with `walks`, starts afresh. No stored post is fetched again.
 FROM_FORMAT_1 = f"""
 BEGIN;
 UPDATE targets SET place = '{{"may_have_strays": true}}' WHERE instr(place, '"walks"');
@@ -49,6 +52,7 @@ COMMIT;
 
 @contextmanager
 def open_frontier(workspace: Workspace) -> Iterator["Frontier"]:
+    """The workspace's frontier, locked against other crawls."""
     path = workspace.crawl / FILE
     workspace.crawl.mkdir(parents=True, exist_ok=True)
     try:
@@ -80,18 +84,22 @@ def prepare(database: sqlite3.Connection, path: Path) -> None:
 
 
 class Frontier:
+    """Each target's position, each post's state, and the outbox of pairs not yet in a shard."""
+
     def __init__(self, workspace: Workspace, database: sqlite3.Connection) -> None:
         self.workspace = workspace
         self.db = database
 
     def column(self, query: str, *values: Any) -> list[Any]:
+        """The first column of a query's rows."""
         return [row[0] for row in self.db.execute(query, values)]
 
     def started(self, target: str) -> float:
+        """When the target was last crawled, or 0."""
         return max(self.column("SELECT started FROM targets WHERE target = ?", target), default=0)
 
     def begin(self, target: str, page_budget: int) -> dict[str, Any]:
-        """The place that the target's listing had reached."""
+        """Note that the target's turn has come, and return the position that it had reached."""
         with self.db:
             self.db.execute(
                 "INSERT INTO targets VALUES (?1, '{}', ?2) "
@@ -106,7 +114,7 @@ class Frontier:
         return json.loads(self.column("SELECT place FROM targets WHERE target = ?", target)[0])
 
     def advance(
-        self, target: str, place: dict[str, Any], posts: Iterable[str], began: float, pages: int
+        self, target: str, position: dict[str, Any], posts: Iterable[str], began: float, pages: int
     ) -> None:
         """Queue a page's posts and move past the page, in one step.
 
@@ -122,7 +130,7 @@ class Frontier:
                 [(post, target, began, pages) for post in posts],
             )
             self.db.execute(
-                "UPDATE targets SET place = ? WHERE target = ?", (json.dumps(place), target)
+                "UPDATE targets SET place = ? WHERE target = ?", (json.dumps(position), target)
             )
 
     def possible_strays(self, target: str) -> list[str]:
@@ -137,25 +145,27 @@ class Frontier:
         query = "SELECT id FROM posts WHERE target = ? AND state = 'pending' ORDER BY rowid"
         return self.column(query, target)
 
-    def left_over(self, target: str, state: str, before: float) -> list[str]:
+    def posts_to_recheck(self, target: str, state: str, before: float) -> list[str]:
+        """The target's posts in this state that were last looked at `before`, oldest first."""
         query = "SELECT id FROM posts WHERE target = ? AND state = ? AND checked < ?"
         return self.column(f"{query} ORDER BY checked", target, state, before)
 
     def newest(self, posts: Iterable[str]) -> int:
+        """When the latest of these posts was made, or 0."""
         query = "SELECT created FROM posts WHERE id = ? AND created IS NOT NULL"
         return max((created for post in posts for created in self.column(query, post)), default=0)
 
-    def relist_from(self, target: str, recent: float, per_page: int) -> int | None:
+    def relist_from(self, target: str, recheck_seconds: float, per_page: int) -> int | None:
         """How far back to list again to see the waiting posts, if that beats a request for each."""
         waiting, oldest = self.db.execute(
             "SELECT count(*), min(max(created, checked - ?)) FROM posts "
             "WHERE target = ? AND state = 'waiting'",
-            (recent, target),
+            (recheck_seconds, target),
         ).fetchone()
         query = "SELECT count(*) FROM posts WHERE target = ? AND created >= ?"
         return int(oldest) if waiting * per_page > self.column(query, target, oldest)[0] else None
 
-    def settle(
+    def record_outcome(
         self,
         post: str,
         state: str,
@@ -164,7 +174,7 @@ class Frontier:
         page_budget: int,
         pairs: Sequence[shards.Row] = (),
     ) -> None:
-        """A post is marked as stored by the very transaction that stores its pairs."""
+        """Set a post's state and store its pairs, in one transaction."""
         with self.db:
             self.db.execute(
                 "UPDATE posts SET state = ?, reason = ?, created = coalesce(?, created), "
@@ -177,6 +187,7 @@ class Frontier:
             )
 
     def drop(self, post: str) -> None:
+        """Remove a post, so that it counts as new if it is listed again."""
         with self.db:
             self.db.execute("DELETE FROM posts WHERE id = ?", (post,))
 
@@ -195,15 +206,16 @@ class Frontier:
         attempt finishes the first one and never repeats it.
         """
         self.adopt_shards()
-        self.write_named()
+        self.write_assigned()
         names = self.column("SELECT name FROM shards")
         with self.db:
             self.db.execute("UPDATE outbox SET shard = ?", (shards.next_name(names),))
             self.db.execute("INSERT INTO shards SELECT DISTINCT shard FROM outbox")
-        self.write_named()
+        self.write_assigned()
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log holds copies of the text
 
-    def write_named(self) -> None:
+    def write_assigned(self) -> None:
+        """Write the rows of the outbox that have been given a shard, and then delete them."""
         for name in self.column("SELECT DISTINCT shard FROM outbox WHERE shard IS NOT NULL"):
             rows = self.column("SELECT pair FROM outbox WHERE shard = ? ORDER BY rowid", name)
             shards.write(self.workspace, name, [json.loads(row) for row in rows])
@@ -211,7 +223,7 @@ class Frontier:
                 self.db.execute("DELETE FROM outbox WHERE shard = ?", (name,))
 
     def adopt_shards(self) -> None:
-        """Shards outlive this database. The posts in those that it does not know are stored."""
+        """Mark the posts of unknown shards as stored, which rebuilds a lost database."""
         known = set(self.column("SELECT name FROM shards"))
         for path in self.workspace.crawled_shards():
             if path.name not in known:

@@ -1,4 +1,4 @@
-"""Replies as the few facts that the crawler needs. Names, places and avatars are left behind.
+"""Parse replies into the few facts that the crawler needs, without names, places or avatars.
 
 A parser that misses a key raises, so that a changed site is never read as an empty one.
 """
@@ -42,6 +42,8 @@ class Comment(NamedTuple):
 
 
 class Listing(NamedTuple):
+    """A page of a timeline or of the hot feed."""
+
     items: list[Post]
     cursor: str
     limited: bool = False  # the author shows only recent posts
@@ -58,29 +60,32 @@ class SearchPage(NamedTuple):
     last_page: int
 
 
-def plain(text: str) -> str:
+def plain_text(text: str) -> str:
+    """The text without invisible marks, and with each @name hidden."""
     # Cutting a post can split an emoji, which leaves half a surrogate pair.
     text = text.encode(errors="ignore").decode().replace("\u200b", "")
     return MENTION.sub("@用户", text).strip()
 
 
 def has_words(text: str) -> bool:
+    """Whether the text is more than a link or a stock repost line."""
     return LINK.sub("", text).strip() not in NO_WORDS
 
 
-def number(value: Any) -> str:
+def numeric_id(value: Any) -> str:
     return str(int(value))
 
 
 def cursor_of(value: Any) -> str:
+    """The next page's cursor, or an empty string where there is none."""
     return "" if value in (None, 0, "0") else str(value)
 
 
 def post(item: Json) -> Post:
-    post_id = number(item.get("idstr") or item["id"])
+    post_id = numeric_id(item.get("idstr") or item["id"])
     if item.get("deleted") or not item["user"]:
         return Post(post_id, "deleted")
-    text = plain(item["text_raw"])
+    text = plain_text(item["text_raw"])
     advert = bool(item.get("isAd")) or "mark_ad" in str(item.get("mark"))
     reasons = {
         "not_public": item["visible"]["type"] != 0,
@@ -109,13 +114,16 @@ def is_inserted(item: Json) -> bool:
 
 
 def mail_date(created_at: str) -> str:
-    """The mail parser knows English names in every locale, unlike `strptime`."""
+    """The site's date in the order of an e-mail's.
+
+    The mail parser knows English names in every locale, unlike `strptime`.
+    """
     _, month, day, clock, offset, year = created_at.split()
     return f"{day} {month} {year} {clock} {offset}"
 
 
 def user_of(item: Json) -> str:
-    return number(item["user"].get("idstr") or item["user"]["id"])
+    return numeric_id(item["user"].get("idstr") or item["user"]["id"])
 
 
 def timeline(reply: Json) -> Listing:
@@ -129,8 +137,8 @@ def hot_feed(reply: Json) -> Listing:
 
 
 def long_text(reply: Json) -> str:
-    """Empty when the site has no more to give."""
-    return plain(reply["data"]["longTextContent"]) if reply["data"] != {} else ""
+    """A long post's whole text, or an empty string if the site has no more to give."""
+    return plain_text(reply["data"]["longTextContent"]) if reply["data"] != {} else ""
 
 
 def comment(item: Json) -> Comment:
@@ -139,11 +147,11 @@ def comment(item: Json) -> Comment:
         return Comment(floor, "", "", bot=False)
     author = user_of(item)
     bot = author in BOTS or bool(re.search("ai_type:[1-9]", str(item.get("analysis_extra"))))
-    return Comment(floor, author, plain(item["text_raw"]), bot)
+    return Comment(floor, author, plain_text(item["text_raw"]), bot)
 
 
 def comments(reply: Json) -> CommentPage:
-    """Top-level comments only. Replies have floor 0, and those nested in a comment are not read."""
+    """A page of top-level comments. Replies, which are nested or have floor 0, are left out."""
     if not isinstance(reply["data"], list):
         raise TypeError("data")
     found = [one for one in map(comment, reply["data"]) if one.floor > 0]
@@ -152,6 +160,7 @@ def comments(reply: Json) -> CommentPage:
 
 
 def search(html: str) -> SearchPage:
+    """The posts on a page of search results, and the last page that its pager offers."""
     page = Selector(html)
     cards = page.css('div.card-wrap[action-type="feed_list_item"][mid]')
     # Beside the no-result box the site may show posts that it recommends instead.
@@ -164,6 +173,6 @@ def search(html: str) -> SearchPage:
         links = card.css('a[action-type="feed_list_comment"]')
         label = "".join(links[-1:].css("::text").getall())
         digits = re.fullmatch(r"\W*(?:评论)?\s*(\d*)\s*", label) if label.strip() else None
-        counts[number(card.attrib["mid"])] = int(digits[1] or 0) if digits else None
+        counts[numeric_id(card.attrib["mid"])] = int(digits[1] or 0) if digits else None
     pager = page.css("ul.s-scroll a::attr(href), a.next::attr(href)").re(r"[?&]page=(\d+)")
     return SearchPage(counts, max([1, len(page.css("ul.s-scroll > li")), *map(int, pager)]))

@@ -17,7 +17,10 @@ from .cookie import read_cookie
 
 
 def certificates() -> dict[str, str]:
-    """Scrapy verifies with pyOpenSSL, which finds the system's certificates only on Linux."""
+    """The environment that lets the crawler verify TLS certificates.
+
+    Scrapy verifies with pyOpenSSL, which finds those of the system only on Linux.
+    """
     return {} if sys.platform == "linux" else {"SSL_CERT_FILE": certifi.where()}
 
 
@@ -29,7 +32,7 @@ def run_crawler(
     root = str(workspace.root) if workspace else None
     job = {"settings": settings.model_dump(mode="json"), "workspace": root}
     events: dict[str, Any] = {}
-    noise: deque[str] = deque(maxlen=1)
+    last_output: deque[str] = deque(maxlen=1)
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "huiying.crawler"],
         env=certificates() | os.environ,
@@ -48,13 +51,13 @@ def run_crawler(
                 elif line.startswith(('{"report"', '{"error"')):
                     events |= json.loads(line)
                 elif line.strip():
-                    noise.append(line.strip())
+                    last_output.append(line.strip())
             process.wait()
         finally:
             process.kill()
     if "report" in events:
         return events["report"]
-    detail = ": ".join([f"status {process.returncode}", *noise])
+    detail = ": ".join([f"status {process.returncode}", *last_output])
     for secret in secrets:
         detail = detail.replace(secret, "…")
     if events.get("error"):

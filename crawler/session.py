@@ -25,6 +25,8 @@ SHOWN_GAPS = 5
 
 @dataclass
 class Target:
+    """A user, a keyword, the named posts or the hot feed, and what this crawl got from it."""
+
     spider: type[SequentialSpider]
     value: str = ""
     ended: str = "not reached"
@@ -38,6 +40,8 @@ class Target:
 
 
 class Session:
+    """Runs the targets in turn, and holds what their spiders share."""
+
     def __init__(
         self,
         settings: CrawlSettings,
@@ -48,7 +52,7 @@ class Session:
         self.settings = settings
         self.frontier = frontier
         self.progress = progress
-        self.client = Client(settings, cookie, self.say)
+        self.client = Client(settings, cookie, self.notify)
         self.salt = read_salt(frontier.workspace)
         self.forgotten = Forgotten.read(frontier.workspace)
         self.strays = read_strays(frontier.workspace)
@@ -56,13 +60,13 @@ class Session:
         self.start = day_start(settings.since) if settings.since else 0
         self.end = day_start(settings.until) + DAY if settings.until else math.inf
         self.errors_in_a_row = 0
-        self.full_pages: dict[str, str] = {}  # by spider, an address that has just had posts
+        self.known_full_pages: dict[str, str] = {}  # by spider, an address that has just had posts
         self.share = 0.0
         self.current = ""
-        self.said_at = 0.0
+        self.notified_at = 0.0
 
     def key(self, target: Target) -> str:
-        """Hashed, or the frontier would tie posts to their author's id."""
+        """The target's name in the frontier. It is hashed, so no post is tied to a user's id."""
         return salted_hash(self.salt, target.name)
 
     def note_strays(self, targets: list[Target]) -> None:
@@ -79,14 +83,16 @@ class Session:
             self.strays = self.strays.difference(posts)
             write_strays(self.frontier.workspace, self.strays)
 
-    def say(self, line: str) -> None:
-        self.said_at = time.monotonic()
-        self.progress(min(max([self.share, *self.client.budgets().values()]), 1), line)
+    def notify(self, line: str) -> None:
+        """Show a line of progress now."""
+        self.notified_at = time.monotonic()
+        self.progress(min(max([self.share, *self.client.budget_shares().values()]), 1), line)
 
-    def tick(self) -> None:
-        if time.monotonic() - self.said_at >= 1:
+    def report_progress(self) -> None:
+        """Show the totals so far, at most once a second."""
+        if time.monotonic() - self.notified_at >= 1:
             client = self.client
-            self.say(f"{client.pairs} pairs from {client.requests} requests; {self.current}")
+            self.notify(f"{client.pairs} pairs from {client.requests} requests; {self.current}")
 
     async def run(self, targets: list[Target], launch: Launch) -> dict[str, Any]:
         """Crawl, and report. The report has a `failure` if the site kept any listing back."""
@@ -95,8 +101,8 @@ class Session:
         # Longest unvisited first, so that a daily budget comes round to every target.
         queue = sorted(targets, key=lambda target: self.frontier.started(self.key(target)))
         for done, target in enumerate(queue):
-            if self.client.spent():
-                target.ended = f"not reached within {self.client.spent()}"
+            if self.client.spent_budget():
+                target.ended = f"not reached within {self.client.spent_budget()}"
                 continue
             self.share, self.current = done / len(queue), target.name
             try:

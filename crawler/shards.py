@@ -16,6 +16,8 @@ SHARD_PAIRS = 5000
 
 
 class Row(TypedDict):
+    """A crawled pair."""
+
     context: str
     response: str
     thread_id: str
@@ -31,6 +33,7 @@ def next_name(names: Sequence[str]) -> str:
 
 
 def write(workspace: Workspace, name: str, rows: Sequence[Row]) -> None:
+    """Write a new shard durably. One that already has this name is left as it is."""
     import pyarrow as pa
 
     from ..storage.pairs import PAIR_SCHEMA
@@ -56,6 +59,7 @@ def posts_in(path: Path) -> list[str]:
 
 
 def replace(path: Path, table: "pa.Table") -> None:
+    """Write the table as this shard, whole or not at all."""
     import pyarrow.parquet as pq
 
     with atomic(path) as scratch:
@@ -63,7 +67,7 @@ def replace(path: Path, table: "pa.Table") -> None:
 
 
 def read(path: Path) -> "pa.Table":
-    """No manifest covers these files, so they carry their own checksums."""
+    """A shard, verified by its own page checksums, since no manifest covers it."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -1,3 +1,5 @@
+"""The `crawl` settings."""
+
 import re
 from datetime import date
 from ipaddress import ip_address
@@ -105,6 +107,7 @@ class CrawlSettings(Section):
 
 
 def is_loopback(url: str) -> bool:
+    """Whether the address is a bare origin on this machine."""
     if not re.fullmatch(r"https?://([\w.]+|\[[:\d]+\])(:\d{1,5})?", url):
         return False
     host = urlsplit(url).hostname or ""

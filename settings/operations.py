@@ -1,3 +1,5 @@
+"""The `operations` settings."""
+
 from pydantic import Field
 
 from .section import Section

@@ -1,4 +1,4 @@
-"""Every failure leaves in OpenAI's error shape."""
+"""Turn every failure into a response in OpenAI's error shape."""
 
 from collections.abc import Mapping
 
@@ -26,6 +26,8 @@ class Failure(BaseModel):
 
 
 class ApiError(Exception):
+    """A failure with the status and the message that the client gets."""
+
     def __init__(
         self,
         status: int,
@@ -54,6 +56,7 @@ def too_large() -> ApiError:
 
 
 def explain(error: Exception) -> ApiError:
+    """What to tell the client about an exception."""
     match error:
         case ApiError():
             return error

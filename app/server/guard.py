@@ -17,6 +17,8 @@ PUBLIC = re.compile(r"/(|health|docs|openapi\.json|static/.*|swagger/.*)")  # no
 
 
 class Guard:
+    """Middleware that refuses a request before its body is read."""
+
     def __init__(self, app: ASGIApp, key: str) -> None:
         self.app = app
         self.key = key.encode()
@@ -32,6 +34,7 @@ class Guard:
         await (refusal.response() if refusal else self.app)(scope, receive, send)
 
     def check_key(self, path: str, headers: Headers) -> ApiError | None:
+        """The refusal, unless the path is public or the request has the key."""
         scheme, _, token = headers.get("authorization", "").partition(" ")
         # A link cannot carry a header, so for the report the browser asks for a password.
         # It then sends that unasked, which is why no other path takes it.
@@ -49,6 +52,7 @@ class Guard:
 
 
 def password(token: str) -> bytes:
+    """The password in a Basic authorization token."""
     try:
         return b64decode(token).partition(b":")[2]
     except ValueError:
@@ -56,7 +60,10 @@ def password(token: str) -> bytes:
 
 
 def check_local(headers: Headers) -> ApiError | None:
-    """A foreign page gives itself away by its Origin or, after DNS rebinding, by its Host."""
+    """The refusal, unless the request comes from this machine and no foreign page.
+
+    Such a page gives itself away by its Origin or, after DNS rebinding, by its Host.
+    """
     host = headers.get("host", "").lower()
     if LOCAL_HOST.fullmatch(host) and headers.get("origin") in (None, f"http://{host}"):
         return None

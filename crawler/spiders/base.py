@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from .. import parse
 from ..authors import salted_hash
-from ..client import read
+from ..client import parse_reply
 from ..comments import PAGE_SIZE, FloorSearch
 from ..endpoints import DAY
 from ..engine import SequentialSpider
@@ -22,12 +22,14 @@ from ..shards import SHARD_PAIRS, Row
 
 Page = TypeVar("Page", parse.Listing, parse.SearchPage)
 
-MAY_CHANGE = {"no_comments", "no_usable_comment", "comments_cut_short", "text_cut_off"}
-ASKED_AGAIN = {"bad_request", "comments_missing"}
-ERROR_SKIPS = 20
+RECHECKED_REASONS = {"no_comments", "no_usable_comment", "comments_cut_short", "text_cut_off"}
+RETRIED_REASONS = {"bad_request", "comments_missing"}
+MAX_ERRORS_IN_A_ROW = 20
 
 
 class WeiboSpider(SequentialSpider):
+    """Crawls one target. A subclass lists its posts, and this class collects their pairs."""
+
     dated = True  # the date range applies
 
     def __init__(self, session: Session, target: Target) -> None:
@@ -38,27 +40,28 @@ class WeiboSpider(SequentialSpider):
         self.frontier = session.frontier
         self.urls = session.client.urls
         self.key = session.key(target)
-        self.recent = self.options.recheck_days * DAY
-        self.place: dict[str, Any] = {}  # how far the listing has got; saved with each page
+        self.recheck_seconds = self.options.recheck_days * DAY
+        self.position: dict[str, Any] = {}  # how far the listing has got; saved with each page
 
     async def list_posts(self) -> str:
-        """List the target's new posts through `take`, and say why the listing ended."""
+        """List the target's new posts, collect them, and say why the listing ended."""
         raise NotImplementedError
 
     async def work(self) -> None:
-        self.place = self.frontier.begin(self.key, self.options.comment_pages)
+        """Finish the pending posts, list the new ones, then recheck those that gave no pair."""
+        self.position = self.frontier.begin(self.key, self.options.comment_pages)
         dates = f"{self.options.since} {self.options.until}"
-        if self.place.get("dates") != dates:
-            self.place = {"dates": dates}
-        await self.take([])
+        if self.position.get("dates") != dates:
+            self.position = {"dates": dates}
+        await self.queue_and_collect([])
         ended = await self.list_posts()
         for state in ("waiting", "failed"):
-            for post_id in self.frontier.left_over(self.key, state, self.session.began):
+            for post_id in self.frontier.posts_to_recheck(self.key, state, self.session.began):
                 await self.collect(post_id, failed_before=state == "failed")
         self.target.ended = ended
 
     def nothing_visible(self) -> str:
-        """With no page that had posts, throttling cannot be told from an empty target."""
+        """Report a gap: the target shows no post, which is also how throttling looks."""
         self.target.gaps.append(
             "It shows no post. The site may be throttling, so look in a browser: "
             "wait some hours, or else mend or remove the target."
@@ -66,18 +69,20 @@ class WeiboSpider(SequentialSpider):
         return "nothing visible"
 
     def queue(self, ids: Collection[str]) -> None:
+        """Save the position, together with these posts as pending."""
         pages = self.options.comment_pages
         self.session.reclaim(ids)
-        self.frontier.advance(self.key, self.place, ids, self.session.began, pages)
-        self.session.tick()
+        self.frontier.advance(self.key, self.position, ids, self.session.began, pages)
+        self.session.report_progress()
 
-    async def take(self, posts: Iterable[Post]) -> None:
-        """Save the place with these posts, then collect all that are pending."""
+    async def queue_and_collect(self, posts: Iterable[Post]) -> None:
+        """Queue those of these posts that are wanted, then collect all that are pending."""
         listed = {post.id: post for post in posts if self.wants(post)}
         self.queue(listed)
-        await self.drain(listed)
+        await self.collect_pending(listed)
 
-    async def drain(self, listed: Mapping[str, Post]) -> None:
+    async def collect_pending(self, listed: Mapping[str, Post]) -> None:
+        """Collect the pending posts. Those in `listed` need no request for the post itself."""
         for post_id in self.frontier.pending(self.key):
             await self.collect(post_id, listed.get(post_id))
 
@@ -87,34 +92,35 @@ class WeiboSpider(SequentialSpider):
             return True
         return self.session.start <= post.created < self.session.end
 
-    def trust(self, url: str) -> None:
-        """Note an address that is known to have posts."""
-        self.session.full_pages[self.name] = url
+    def note_full_page(self, url: str) -> None:
+        """Note an address that has posts, for `listing` to test for throttling."""
+        self.session.known_full_pages[self.name] = url
 
     async def listing(self, url: str, parser: Callable[[Any], Page]) -> Page:
-        """A page that is empty only if it stays so while a trusted page still has posts.
+        """Fetch a page of posts. If it is empty, rule out throttling and ask once more.
 
-        Throttling looks just like the end of a list, but it empties that page too.
+        Throttling looks just like the end of a list, but it also empties a page that had posts.
         """
-        full = self.session.full_pages.get(self.name)
+        full = self.session.known_full_pages.get(self.name)
 
         def not_empty(reply: Reply) -> None:
-            if not read(str(full), reply, parser).items:
+            if not parse_reply(str(full), reply, parser).items:
                 raise ShapeError("an empty list where there were posts before")
 
         get = partial(self.client.get, url, parser)
         if (page := await get()).items:
             return page
         if full:
-            await self.client.insist(full, not_empty)
+            await self.client.fetch(full, not_empty)
         return await get()
 
     async def collect(
         self, post_id: str, post: Post | None = None, failed_before: bool = False
     ) -> None:
+        """Fetch a post's pairs, and record how that went."""
         requests, forgotten = self.client.requests, self.session.forgotten
         if forgotten.lists("posts", post_id):
-            self.settle(post_id, "forgotten")
+            self.record_outcome(post_id, "forgotten")
             return
         try:
             post = post or await self.client.get(self.urls.post(post_id), parse.post)
@@ -126,28 +132,31 @@ class WeiboSpider(SequentialSpider):
             if reason == "no_comments" and post.comments and not failed_before:
                 raise CrawlError(Reaction.SKIP, "comments_missing")
         except CrawlError as error:
-            self.give_up(post_id, error, failed_before)
+            self.record_failure(post_id, error, failed_before)
             return
         if self.client.requests > requests:
             self.session.errors_in_a_row = 0
         kept = [row for row in rows if not forgotten.covers(row)]
         reason = "forgotten" if rows and not kept else reason
-        self.settle(post_id, reason, post.created, post.created, kept)
+        self.record_outcome(post_id, reason, post.created, post.created, kept)
 
-    def give_up(self, post_id: str, error: CrawlError, failed_before: bool) -> None:
+    def record_failure(self, post_id: str, error: CrawlError, failed_before: bool) -> None:
+        """Record a failed post. A block, or too many failures in a row, stops the crawl."""
         if error.reaction is not Reaction.SKIP:
-            self.frontier.settle(post_id, "failed", "blocked", None, self.options.comment_pages)
+            self.frontier.record_outcome(
+                post_id, "failed", "blocked", None, self.options.comment_pages
+            )
             raise error
-        self.settle(post_id, str(error))
+        self.record_outcome(post_id, str(error))
         self.session.errors_in_a_row += not failed_before
-        if self.session.errors_in_a_row >= ERROR_SKIPS:
+        if self.session.errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
             raise CrawlError(
                 Reaction.STOP,
-                f"Weibo refused {ERROR_SKIPS} posts in a row (the last as {error}). "
+                f"Weibo refused {MAX_ERRORS_IN_A_ROW} posts in a row (the last as {error}). "
                 "Run `huiying crawl --check`; if it passes, crawl again to go on.",
             )
 
-    def settle(
+    def record_outcome(
         self,
         post_id: str,
         reason: str,
@@ -155,22 +164,24 @@ class WeiboSpider(SequentialSpider):
         latest: int | None = None,
         rows: list[Row] | None = None,
     ) -> None:
-        """Record the end of a post that was made between `earliest` and `latest`."""
+        """Record the pairs of a post made between `earliest` and `latest`, or why it has none."""
         if rows:
             state = "stored"
-        elif reason in MAY_CHANGE and (latest or 0) > time.time() - self.recent:
+        elif reason in RECHECKED_REASONS and (latest or 0) > time.time() - self.recheck_seconds:
             state = "waiting"
         else:
-            state = "failed" if reason in ASKED_AGAIN else "skipped"
+            state = "failed" if reason in RETRIED_REASONS else "skipped"
         rows = rows or []
-        self.frontier.settle(post_id, state, reason, earliest, self.options.comment_pages, rows)
+        self.frontier.record_outcome(
+            post_id, state, reason, earliest, self.options.comment_pages, rows
+        )
         self.target.pairs += len(rows)
         self.client.pairs += len(rows)
         if not rows:
             self.target.skipped[reason] += 1
         elif self.client.pairs % SHARD_PAIRS < len(rows):
             self.frontier.export()
-        self.session.tick()
+        self.session.report_progress()
 
     async def pairs_of(self, post: Post) -> tuple[list[Row], str]:
         """The post's pairs and how the first was found, or none and the reason."""

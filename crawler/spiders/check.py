@@ -1,3 +1,5 @@
+"""The spider behind `huiying crawl --check`."""
+
 from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -19,7 +21,7 @@ class CheckSpider(SequentialSpider):
 
     def __init__(self, client: Client, results: dict[str, str]) -> None:
         super().__init__(client)
-        client.patient = False
+        client.may_retry = False
         self.results = results
         results.update(dict.fromkeys(ENDPOINTS, UNCHECKED))
 
@@ -41,8 +43,9 @@ class CheckSpider(SequentialSpider):
             await self.ask("long text", urls.long_text(ids[0]), parse.long_text)
 
     async def ask(self, endpoint: str, url: str, parser: Callable[[Any], T]) -> T | None:
+        """Request one endpoint and record its result. None if that endpoint alone has failed."""
         done = sum(result != UNCHECKED for result in self.results.values())
-        self.client.say(f"{endpoint}, {done + 1} of {len(ENDPOINTS)}")
+        self.client.notify(f"{endpoint}, {done + 1} of {len(ENDPOINTS)}")
         try:
             content = await self.client.get(url, parser)
         except CrawlError as error:

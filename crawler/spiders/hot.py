@@ -1,3 +1,5 @@
+"""The spider for `crawl.hot`."""
+
 from .. import parse
 from .base import WeiboSpider
 
@@ -5,7 +7,7 @@ STALE_PAGES = 3
 
 
 class HotSpider(WeiboSpider):
-    """The hot feed is drawn afresh for each request, so it has no place to resume from."""
+    """Samples the hot feed. That is drawn afresh for each request, so there is no resuming it."""
 
     name = "hot"
 
@@ -20,5 +22,5 @@ class HotSpider(WeiboSpider):
                 return "the feed brought nothing new" if ids else self.nothing_visible()
             seen |= ids
             cursor = page.cursor
-            await self.take(page.items)
+            await self.queue_and_collect(page.items)
         return "reached crawl.hot_pages"

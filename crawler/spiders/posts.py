@@ -1,8 +1,10 @@
+"""The spider for `crawl.posts`."""
+
 from .base import WeiboSpider
 
 
 class PostsSpider(WeiboSpider):
-    """The posts named in `crawl.posts`."""
+    """Collects posts that are named one by one, whatever their dates."""
 
     name = "posts"
     dated = False
@@ -13,5 +15,5 @@ class PostsSpider(WeiboSpider):
 
     async def list_posts(self) -> str:
         self.queue(self.options.posts)
-        await self.drain({})
+        await self.collect_pending({})
         return "all named posts seen"

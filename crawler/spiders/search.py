@@ -1,3 +1,5 @@
+"""The spider for `crawl.keywords`."""
+
 import time
 from datetime import date
 
@@ -12,34 +14,37 @@ CROWDED = 40  # a query with more results than the site shows may still have onl
 
 
 class SearchSpider(WeiboSpider):
-    """A keyword or topic, in windows of time that are halved until they fit the site's pages.
+    """Searches for a keyword or topic, halving windows of time until they fit the site's pages.
 
-    The place holds `covered`, as for a user, and an unfinished pass: `windows`, a stack of
-    [start, end, page reached, last page], with the `newest` time met so far. `doubted` holds the
-    windows that had an empty page, which the next crawl reads once more.
+    Its position holds:
+      covered  the time of the newest post that a finished pass has listed
+      windows  an unfinished pass, as a stack of [start, end, page reached, last page]
+      newest   the time of the newest post in that pass so far
+      found    whether that pass has had any result
+      doubted  the windows that had an empty page, which the next crawl reads once more
     """
 
     name = "search"
     found = False
 
     async def list_posts(self) -> str:
-        if self.place.get("found"):
+        if self.position.get("found"):
             self.note_results()
-        doubted = self.place.setdefault("doubted", [])
-        earlier = len(doubted)
-        if "windows" in self.place:
+        rereads = self.position.setdefault("doubted", [])
+        earlier = len(rereads)
+        if "windows" in self.position:
             await self.read_windows()
         for _ in range(earlier):
-            await self.read_again(doubted[0])
-            del doubted[0]
-        covered = self.place.get("covered", 0)
-        waiting = self.frontier.relist_from(self.key, self.recent, PER_PAGE)
+            await self.read_again(rereads[0])
+            del rereads[0]
+        covered = self.position.get("covered", 0)
+        waiting = self.frontier.relist_from(self.key, self.recheck_seconds, PER_PAGE)
         # An hour further back, for posts that the site indexes late.
         start = max(min(covered - HOUR, waiting or covered), self.session.start, FIRST_DAY)
         end = int(min(self.session.end, max(time.time(), covered) + HOUR))
         hours = [start // HOUR * HOUR, end // HOUR * HOUR]
         windows = [[*hours, 1, 1]] if hours[0] < hours[1] else []
-        self.place.update(windows=windows, newest=covered)
+        self.position.update(windows=windows, newest=covered)
         await self.read_windows()
         if self.found:
             return "read with gaps" if self.target.gaps else "end of the results"
@@ -47,27 +52,29 @@ class SearchSpider(WeiboSpider):
         return "no post in these dates" if undated.items else self.nothing_visible()
 
     async def read_again(self, window: list[int]) -> None:
-        """From its empty page on, since newer posts push the missed ones further back."""
+        """Reread a window from its empty page on, since newer posts push the missed ones back."""
         start, end, number, last = window
         self.note_results()
         while number <= min(last, LAST_PAGE):
             page = await self.page(start, end, number)
             self.queue(page.items)
-            await self.drain({})
+            await self.collect_pending({})
             window[2:] = number, last = number + 1, max(last, page.last_page)
 
     async def read_windows(self) -> None:
-        while self.place["windows"]:
-            await self.read_window(self.place["windows"][-1])
-        self.place["covered"] = self.place.pop("newest")
-        del self.place["windows"]
-        self.place["found"] = False
+        """Finish the pass."""
+        while self.position["windows"]:
+            await self.read_window(self.position["windows"][-1])
+        self.position["covered"] = self.position.pop("newest")
+        del self.position["windows"]
+        self.position["found"] = False
         self.queue([])
 
     async def read_window(self, window: list[int]) -> None:
         """Read the window on top of the stack, or put smaller ones in its place."""
         start, end, number, _ = window
-        windows, doubted, gaps = self.place["windows"], self.place["doubted"], self.target.gaps
+        windows, rereads = self.position["windows"], self.position["doubted"]
+        gaps = self.target.gaps
         while number <= min(window[3], LAST_PAGE):
             page = await self.page(start, end, number)
             window[2:] = number, max(window[3], page.last_page)
@@ -81,9 +88,9 @@ class SearchSpider(WeiboSpider):
                     f"Page {number} from {hour_name(start)}:00 stayed empty. "
                     "The next crawl asks again."
                 )
-                if not any(other[:2] == window[:2] for other in doubted):
-                    doubted.append(list(window))
-            await self.take_cards(page, start, end)
+                if not any(other[:2] == window[:2] for other in rereads):
+                    rereads.append(list(window))
+            await self.collect_cards(page, start, end)
             number += 1
         if window[3] >= CROWDED and end - start <= HOUR:
             gaps.append(
@@ -94,7 +101,10 @@ class SearchSpider(WeiboSpider):
         self.queue([])
 
     async def split(self, start: int, end: int) -> list[tuple[int, int]]:
-        """Halves share an hour, as it is unknown whether the site counts the last one in."""
+        """Smaller windows to read in this one's place, if there are any.
+
+        Halves share an hour, as it is unknown whether the site counts the last one in.
+        """
         if end - start > HOUR:
             middle = (start + end) // 2 // HOUR * HOUR
             return [(start, middle), (middle, end)]
@@ -111,14 +121,18 @@ class SearchSpider(WeiboSpider):
         return page
 
     def note_results(self) -> None:
-        """Saved with the pass, or resuming while throttled would find every window empty."""
-        self.found = self.place["found"] = True
-        self.trust(self.urls.search(self.target.value, 1))
+        """Note that the keyword has results.
 
-    async def take_cards(self, page: parse.SearchPage, start: int, end: int) -> None:
+        That is saved with the pass, or resuming while throttled would find every window empty.
+        """
+        self.found = self.position["found"] = True
+        self.note_full_page(self.urls.search(self.target.value, 1))
+
+    async def collect_cards(self, page: parse.SearchPage, start: int, end: int) -> None:
+        """Collect a page's posts. One whose card shows no comment costs no request."""
         self.queue(page.items)
         for post_id in self.frontier.pending(self.key):
             if page.items.get(post_id) == 0:  # a card has no exact time, only its window's
-                self.settle(post_id, "no_comments", start, end + HOUR)
-        await self.drain({})
-        self.place["newest"] = max(self.place["newest"], self.frontier.newest(page.items))
+                self.record_outcome(post_id, "no_comments", start, end + HOUR)
+        await self.collect_pending({})
+        self.position["newest"] = max(self.position["newest"], self.frontier.newest(page.items))

@@ -1,3 +1,5 @@
+"""The spider for `crawl.users`."""
+
 from itertools import count
 from typing import Any
 
@@ -11,21 +13,21 @@ STALE_PAGES = 3
 
 
 class UserSpider(WeiboSpider):
-    """One user's timeline, newest first.
+    """Walks down one user's timeline, newest first.
 
-    The place holds `walks`, the descents that are not finished, and `covered`, the time of the
-    newest post that any of them has listed. A new walk goes down only that far.
+    Its position holds `walks`, those that are not finished, and `covered`, the time of the
+    newest post that any walk has listed. A new walk goes down only that far.
     """
 
     name = "user"
 
     async def list_posts(self) -> str:
-        walks = self.place.setdefault("walks", [])
-        endings = [await self.descend(walk) for walk in list(walks)]
-        covered = self.place.get("covered", 0)
-        waiting = self.frontier.relist_from(self.key, self.recent, PER_PAGE)
+        walks = self.position.setdefault("walks", [])
+        endings = [await self.walk_down(walk) for walk in list(walks)]
+        covered = self.position.get("covered", 0)
+        waiting = self.frontier.relist_from(self.key, self.recheck_seconds, PER_PAGE)
         walks.append({"page": 1, "cursor": "", "down_to": min(covered, waiting or covered)})
-        endings.append(await self.descend(walks[-1]))
+        endings.append(await self.walk_down(walks[-1]))
         return "; then ".join(dict.fromkeys(endings))
 
     def is_own(self, post: Post) -> bool:
@@ -35,27 +37,28 @@ class UserSpider(WeiboSpider):
     def wants(self, post: Post) -> bool:
         return self.is_own(post) and super().wants(post)
 
-    async def descend(self, walk: dict[str, Any]) -> str:
+    async def walk_down(self, walk: dict[str, Any]) -> str:
+        """Take a walk from the page that it has reached to its end, and say why it ended."""
         user = self.target.value
         seen: set[str] = set()
         cursor, stale, limited = walk["cursor"], 0, False
         if walk["page"] > 1:
-            self.trust(self.urls.timeline(user, 1))
+            self.note_full_page(self.urls.timeline(user, 1))
         for number in count(walk["page"]):
             page = await self.listing(self.urls.timeline(user, number, cursor), parse.timeline)
             ids = {post.id for post in page.items}
             stale = stale + 1 if ids <= seen else 0
             if not page.items or stale == STALE_PAGES:
                 break
-            self.trust(self.urls.timeline(user, 1))
+            self.note_full_page(self.urls.timeline(user, 1))
             own = list(filter(self.is_own, page.items))
             if others := ids - seen - {post.id for post in own}:
                 self.target.skipped["another_author"] += len(others)
             times = [post.created for post in own if post.in_order and post.created]
-            self.place["covered"] = max([self.place.get("covered", 0), *times])
+            self.position["covered"] = max([self.position.get("covered", 0), *times])
             # This page is saved, not the next: posts deleted meanwhile move the others up.
             walk.update(page=number, cursor=cursor, listed=True)
-            await self.take(own)
+            await self.queue_and_collect(own)
             if times and times[-1] < max(self.session.start, walk["down_to"]):
                 return self.finish(walk, "up to date" if walk["down_to"] else "reached crawl.since")
             seen |= ids
@@ -73,6 +76,7 @@ class UserSpider(WeiboSpider):
         return self.finish(walk, ended)
 
     def finish(self, walk: dict[str, Any], ended: str) -> str:
-        self.place["walks"].remove(walk)
+        """Remove a finished walk from the position."""
+        self.position["walks"].remove(walk)
         self.queue([])
         return ended

@@ -31,7 +31,7 @@ def check_targets(settings: Settings) -> None:
 
 
 def crawl(run: Run) -> Result:
-    """The caller holds the workspace's lock."""
+    """Crawl the targets into the workspace, whose lock the caller holds."""
     if not run.settings.crawl.has_targets:
         if not run.dry and (run.workspace.crawl / FILE).exists():
             export(run.workspace)  # the pairs of a killed crawl
@@ -45,7 +45,7 @@ def crawl(run: Run) -> Result:
         report = run_crawler(run.settings.crawl, run.workspace, run.progress)
     finally:
         export(run.workspace)
-    targets = [{**row, "skipped": tally(row["skipped"])} for row in report["targets"]]
+    targets = [{**row, "skipped": format_counts(row["skipped"])} for row in report["targets"]]
     result = Result(run.workspace.crawl, summary=summary(report), tables={"targets": targets})
     if report["failure"]:
         pairs = sum(row["pairs"] for row in targets)
@@ -55,6 +55,7 @@ def crawl(run: Run) -> Result:
 
 
 def export(workspace: Workspace) -> None:
+    """Move the pairs that are still in the frontier into a shard."""
     with open_frontier(workspace) as frontier:
         try:
             frontier.export()
@@ -64,16 +65,17 @@ def export(workspace: Workspace) -> None:
             ) from None
 
 
-def tally(counts: Mapping[str, int]) -> str:
+def format_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in Counter(counts).most_common())
 
 
 def summary(report: dict[str, Any]) -> str:
+    """The crawl's totals, and a line for each target."""
     rows = report["targets"]
     skipped: Counter[str] = sum((Counter(row["skipped"]) for row in rows), Counter())
     pairs = sum(row["pairs"] for row in rows)
     lines = [f"{pairs:,} new pairs from {report['requests']:,} requests."]
     if skipped:
-        lines.append(f"{skipped.total():,} posts gave no pair: {tally(skipped)}.")
+        lines.append(f"{skipped.total():,} posts gave no pair: {format_counts(skipped)}.")
     lines += [f"  {row['target']}: {row['pairs']:,} pairs; {row['ended']}" for row in rows]
     return "\n".join(lines)

@@ -83,9 +83,9 @@ def test_the_first_usable_comment_is_found_in_any_order(bots, size, random):
 
 @given(st.text(st.characters() | st.sampled_from("@\u200b\ud83d ")))
 def test_plain_text_can_be_stored_and_is_stable(text):
-    plain = parse.plain(text)
+    plain = parse.plain_text(text)
     assert "\u200b" not in plain.encode().decode()
-    assert parse.plain(plain) == plain
+    assert parse.plain_text(plain) == plain
 
 
 def test_no_name_place_or_user_id_is_stored(site, workspace):

@@ -8,7 +8,7 @@ import pytest
 from crawling import expected, quick_crawl, stored
 from weibo_site import Answer
 
-from huiying.crawler.failures import seconds_asked
+from huiying.crawler.failures import retry_after_seconds
 
 USER = "crawl.users=1000000001"
 COOKIE = "not accept the cookie"
@@ -130,8 +130,10 @@ def test_pauses_double(site, workspace):
 
 
 def test_retry_after_may_be_a_date():
-    assert seconds_asked(formatdate(time.time() + 600, usegmt=True)) == pytest.approx(600, abs=30)
-    assert seconds_asked("soon") == 0
+    assert retry_after_seconds(formatdate(time.time() + 600, usegmt=True)) == pytest.approx(
+        600, abs=30
+    )
+    assert retry_after_seconds("soon") == 0
 
 
 @pytest.mark.parametrize("budget", ["max_requests=3", "max_minutes=1"])

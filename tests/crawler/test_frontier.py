@@ -32,7 +32,7 @@ def test_pairs_reach_the_shards_exactly_once_wherever_an_export_dies(steps):
         workspace = Workspace.at(folder)
         for number, (text, step) in enumerate([*steps, ("last", "export")]):
             with open_frontier(workspace) as frontier:
-                frontier.settle(str(number), "stored", "", 0, 1, [{"context": text}])
+                frontier.record_outcome(str(number), "stored", "", 0, 1, [{"context": text}])
                 try:
                     if step != "keep":
                         frontier.export()

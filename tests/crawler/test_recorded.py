@@ -134,7 +134,7 @@ def test_the_bot_is_passed_over(item):
         ("error_login_redirect.json", 200, Reaction.STOP, failures.NOT_LOGGED_IN),
         ("error_403_login.json", 403, Reaction.STOP, failures.NOT_LOGGED_IN),
         ("visitor_wall.html", 200, Reaction.STOP, failures.NOT_LOGGED_IN),
-        ("error_403_forbidden.json", 403, Reaction.STOP, failures.NOT_IN_PAGE),
+        ("error_403_forbidden.json", 403, Reaction.STOP, failures.HEADERS_REFUSED),
         ("error_captcha_mobile.json", 200, Reaction.STOP, failures.CAPTCHA),
         ("error_post_missing.json", 200, Reaction.SKIP, "deleted"),
         ("error_no_permission.json", 200, Reaction.SKIP, "no_permission"),
