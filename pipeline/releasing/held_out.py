@@ -51,7 +51,7 @@ class Contents:
         """For each pair, whether its thread or its question is among the training rows."""
         corpus, threads = self.corpus, pairs["thread_id"].to_pylist()
         rows = np.flatnonzero(self.train & corpus.rows_with("thread_id", threads))
-        learnt = set(*corpus.values(rows, "thread_id"))
+        learnt = set(corpus.values(rows, "thread_id")[0])
         by_thread = np.array([thread in learnt for thread in threads], bool)
         return by_thread | np.isin(question_keys(pairs), corpus.keys[self.train])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from crawling import expected, quick_crawl, stored
+from toy import build
 from weibo_site import LIKED, threads_from
 
 from huiying.crawler import parse
@@ -31,6 +32,11 @@ def by_another(site, count, first=-5000):
         thread.author = OTHER
     site.threads += threads
     return threads
+
+
+def funnel_of(workspace):
+    funnel = build(workspace.root, until="clean", crawl=False)["clean"].tables["funnel"]
+    return {row["reason"]: row["pairs"] for row in funnel}
 
 
 def set_version(workspace, version):
@@ -123,8 +129,9 @@ def test_those_that_format_1_stored_are_strays_until_a_target_wants_them(site, w
     shards = [path.read_bytes() for path in workspace.crawled_shards()]
     quick_crawl(site, workspace, USER, "crawl.keywords=第1句", "crawl.max_requests=1")
     assert read_strays(workspace) == {stray.id}
+    assert funnel_of(workspace) == {"kept": 46, "another_author": 1}
     quick_crawl(site, workspace, f"{USER},{OTHER}")
-    assert not read_strays(workspace)
+    assert funnel_of(workspace) == {"kept": 47}
     assert [path.read_bytes() for path in workspace.crawled_shards()] == shards
 
 
