@@ -1,7 +1,9 @@
 """How each network reads a text. Training and serving both come through here."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain
 
 from ..models.sequences import END, START
 from ..text.terms import hit_stop_words, terms
@@ -12,6 +14,7 @@ MAX_REPLY = 32
 RANKER_TOKENS = 64
 
 Words = Sequence[str]
+Tokeniser = Callable[[Vocabulary, Words], list[int]]  # one of the functions below
 
 
 def retriever_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
@@ -30,13 +33,14 @@ def reply_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
 
 def ranker_tokens(words: Words) -> list[str]:
     """Characters, and whole Latin words and numbers: lowered, as BERT's vocabulary has them."""
-    tokens: list[str] = []
-    for word in words:
-        if word.isascii():
-            tokens += word.lower().split()
-        else:
-            tokens += [fold(letter) for letter in word if not letter.isspace()]
-    return tokens
+    return [*chain.from_iterable(map(word_tokens, words))]
+
+
+@lru_cache(2**16)
+def word_tokens(word: str) -> tuple[str, ...]:
+    if word.isascii():
+        return tuple(word.lower().split())
+    return tuple(fold(letter) for letter in word if not letter.isspace())
 
 
 def fold(letter: str) -> str:

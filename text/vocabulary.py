@@ -37,13 +37,15 @@ class Vocabulary:
         return len(self.tokens)
 
     def encode(self, words: Iterable[str]) -> list[int]:
-        """Never empty, since a network needs something to read."""
+        """The words' ids. Never empty, since a network needs something to read."""
         ids = []
         for word in words:
-            if self.spell and word not in self.ids:
+            if known := self.ids.get(word):
+                ids.append(known)
+            elif self.spell:
                 ids += [self.ids.get(letter, UNKNOWN) for letter in word]
             else:
-                ids.append(self.ids.get(word, UNKNOWN))
+                ids.append(UNKNOWN)
         return ids or [UNKNOWN]
 
     def decode(self, ids: Iterable[int]) -> str:

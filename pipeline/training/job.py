@@ -3,23 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import save_file
 
+from ...chat.tokens import Tokeniser
 from ...models.budget import Budget
-from ...models.sequences import Pairs
+from ...models.sequences import Pairs, Sequences
 from ...settings.networks import TrainingSettings
 from ...storage.cache import Output
 from ...storage.files import write_json
+from ...storage.pairs import row_groups
 from ...text.vocabulary import Vocabulary
 from ..corpus.words import WORDS
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
 from .hosts import TRAINER
 from .launch import describe_loss, run_job
-from .token_ids import Reading, encode_file
 
 PARTS = {"train": "train.parquet", "valid": "stopping.parquet"}
 INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
@@ -30,7 +32,7 @@ class Job:
     shape: dict[str, Any]  # the network's class under "kind", and its arguments
     vocabulary: Vocabulary
     initial: dict[str, np.ndarray]
-    readings: tuple[Reading, Reading]  # of contexts, and of responses
+    tokenisers: tuple[Tokeniser, Tokeniser]  # of contexts, and of responses
 
 
 def network_recipe(run: Run, stage: str, split: Result, inputs: Any, module: str) -> Recipe:
@@ -65,7 +67,22 @@ def write_job(job: Job, settings: TrainingSettings, split: Output, folder: Path)
     for part, name in PARTS.items():
         path = split.file(name).checked()
         sides = (
-            encode_file(path, column, reading, job.vocabulary, folder)
-            for column, reading in zip(WORDS, job.readings, strict=True)
+            encode_file(path, column, tokeniser, job.vocabulary, folder)
+            for column, tokeniser in zip(WORDS, job.tokenisers, strict=True)
         )
         Pairs(*sides).save(folder / f"{part}.safetensors")
+
+
+def encode_file(
+    path: Path, column: str, tokeniser: Tokeniser, vocabulary: Vocabulary, scratch: Path
+) -> Sequences:
+    """A column's token ids. They lie in a nameless file in `scratch` while they are used."""
+    lengths = [np.zeros(1, np.int32)]
+    with TemporaryFile(dir=scratch) as file:
+        for group in row_groups(path, [column]):
+            part = Sequences.of(tokeniser(vocabulary, words) for words in group[0].to_pylist())
+            file.write(part.ids.data)
+            lengths.append(part.lengths.astype(np.int32))
+        file.flush()
+        ids = np.memmap(file, np.int32, "r") if file.tell() else np.empty(0, np.int32)
+    return Sequences(ids, np.cumsum(np.concatenate(lengths), dtype=np.int64))

@@ -1,60 +1,43 @@
 """The `retriever`, `generator` and `seq2seq` stages: networks that start from word2vec."""
 
-from collections.abc import Callable
-from functools import partial
-
-from ...settings.networks import DecoderSettings, TrainingSettings
+from ...chat.tokens import context_ids, reply_ids, retriever_ids
 from ...text.vocabulary import Vocabulary
 from ..corpus.words import load_counts
 from ..runtime.run import Result, Run
 from .job import Job, network_recipe, train_network
-from .token_ids import CONTEXT, REPLY, RETRIEVER, Reading
 from .word2vec import starting_embeddings
 
+KINDS = {"retriever": "Siamese", "generator": "Transformer", "seq2seq": "Seq2Seq"}
 SHAPE = {"layers", "hidden", "width", "heads", "feed_forward", "dropout", "tie_output"}
-
-# A network's vocabulary, and how it reads contexts and replies.
-Tokens = tuple[Vocabulary, tuple[Reading, Reading]]
 
 
 def retriever(run: Run, split: Result, word2vec: Result) -> Result:
-    tokens = partial(retriever_tokens, run, word2vec)
-    return train(run, "retriever", "Siamese", tokens, split, word2vec)
+    return train(run, "retriever", split, word2vec)
 
 
 def generator(run: Run, split: Result, word2vec: Result) -> Result:
-    tokens = partial(decoder_tokens, run.settings.generator, split)
-    return train(run, "generator", "Transformer", tokens, split, word2vec)
+    return train(run, "generator", split, word2vec)
 
 
 def seq2seq(run: Run, split: Result, word2vec: Result) -> Result:
-    tokens = partial(decoder_tokens, run.settings.seq2seq, split)
-    return train(run, "seq2seq", "Seq2Seq", tokens, split, word2vec)
+    return train(run, "seq2seq", split, word2vec)
 
 
-def retriever_tokens(run: Run, word2vec: Result) -> Tokens:
-    counts = load_counts(word2vec.output.file("counts.parquet"))
-    size, min_count = run.settings.retriever.vocabulary, run.settings.word2vec.min_count
-    return Vocabulary.build(counts, size, min_count, spell=True), (RETRIEVER, RETRIEVER)
-
-
-def decoder_tokens(settings: DecoderSettings, split: Result) -> Tokens:
-    counts = load_counts(split.output.file("words.parquet"))
-    vocabulary = Vocabulary.build(
-        counts, settings.vocabulary, settings.min_count, settings.spell_rare_words
-    )
-    return vocabulary, (CONTEXT, REPLY)
-
-
-def train(
-    run: Run, stage: str, kind: str, tokens: Callable[[], Tokens], split: Result, word2vec: Result
-) -> Result:
-    def make_job() -> Job:
-        settings: TrainingSettings = getattr(run.settings, stage)
-        vocabulary, readings = tokens()
-        table = starting_embeddings(word2vec.output, vocabulary, settings.seed)
-        shape = {"kind": kind, "dimensions": table.shape[1]} | settings.model_dump(include=SHAPE)
-        return Job(shape, vocabulary, {"embedding.weight": table}, readings)
-
+def train(run: Run, stage: str, split: Result, word2vec: Result) -> Result:
     recipe = network_recipe(run, stage, split, word2vec.output.digests, __name__)
-    return train_network(run, recipe, split, make_job)
+    return train_network(run, recipe, split, lambda: job_for(run, stage, split, word2vec))
+
+
+def job_for(run: Run, stage: str, split: Result, word2vec: Result) -> Job:
+    """The retriever reads terms, as word2vec does. The generators read and write every word."""
+    settings = getattr(run.settings, stage)
+    if stage == "retriever":
+        counts, tokenisers = word2vec.output.file("counts.parquet"), (retriever_ids, retriever_ids)
+        min_count, spell = run.settings.word2vec.min_count, True
+    else:
+        counts, tokenisers = split.output.file("words.parquet"), (context_ids, reply_ids)
+        min_count, spell = settings.min_count, settings.spell_rare_words
+    vocabulary = Vocabulary.build(load_counts(counts), settings.vocabulary, min_count, spell)
+    table = starting_embeddings(word2vec.output, vocabulary, settings.seed)
+    shape = settings.model_dump(include=SHAPE) | {"dimensions": table.shape[1]}
+    return Job(shape | {"kind": KINDS[stage]}, vocabulary, {"embedding.weight": table}, tokenisers)

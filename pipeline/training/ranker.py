@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from ...chat.tokens import RANKER_TOKENS, ranker_tokens
+from ...chat.tokens import RANKER_TOKENS, ranker_ids, ranker_tokens
 from ...settings.networks import RankerSettings
 from ...text.vocabulary import Vocabulary
 from ..corpus.words import load_counts
@@ -11,7 +11,6 @@ from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
 from .base_model import check_coverage, fetch_base, ranker_base, read_base
 from .job import Job, network_recipe, train_network
-from .token_ids import RANKER
 
 OWN_VOCABULARY = 8000
 SHAPE = {"layers", "width", "heads", "feed_forward", "dimensions", "dropout"}
@@ -42,10 +41,10 @@ def ranker_job(settings: RankerSettings, base: Path | None, counts: Counter[str]
     shape = {"kind": "Ranker", "positions": RANKER_TOKENS} | settings.model_dump(include=SHAPE)
     if not base:
         vocabulary = Vocabulary.build(counts, OWN_VOCABULARY, min_count=1, spell=True)
-        return Job(shape, vocabulary, {}, (RANKER, RANKER))
+        return Job(shape, vocabulary, {}, (ranker_ids, ranker_ids))
     own_shape, vocabulary, initial = read_base(base, settings.layers)
     check_coverage(base, vocabulary, counts)
-    return Job(shape | own_shape, vocabulary, initial, (RANKER, RANKER))
+    return Job(shape | own_shape, vocabulary, initial, (ranker_ids, ranker_ids))
 
 
 def token_counts(split: Result) -> Counter[str]:

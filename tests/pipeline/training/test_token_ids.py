@@ -1,4 +1,4 @@
-"""The array forms of counting and encoding, against the functions that serving calls per text."""
+"""Token ids, and the array forms of counting against plain Python."""
 
 from collections import Counter
 from itertools import chain
@@ -15,7 +15,7 @@ from huiying.chat import tokens
 from huiying.models.sequences import Pairs, Sequences
 from huiying.pipeline.corpus.split import TRAIN_SCHEMA
 from huiying.pipeline.corpus.words import count_words
-from huiying.pipeline.training import token_ids
+from huiying.pipeline.training import job
 from huiying.pipeline.training.word2vec import write_text
 from huiying.storage import pairs
 from huiying.text.terms import hit_stop_words, terms
@@ -24,9 +24,7 @@ from huiying.text.vocabulary import SPECIALS, Vocabulary
 WORD = st.sampled_from(
     ["猫", "小猫", "长颈鹿", "的", "我们", "，", "😀", " ", "\n", "Cat", "cat", "New York", "ＯＫ"]
 )
-# Runs of one-token words meet each length limit exactly.
-AT_LIMIT = st.sampled_from([31, 32, 33, 62, 63, 64, 65]).map(lambda count: ["猫"] * count)
-TEXTS = st.lists(st.lists(WORD, max_size=5) | st.lists(WORD, min_size=25) | AT_LIMIT, max_size=7)
+TEXTS = st.lists(st.lists(WORD, max_size=5) | st.lists(WORD, min_size=25), max_size=7)
 KNOWN = [*SPECIALS, "猫", "小猫", "鹿", "的", "，", "cat", "c", "o", "new"]
 
 
@@ -37,15 +35,30 @@ def saved(texts):
     return path
 
 
-@pytest.mark.parametrize("name", ["retriever", "context", "reply", "ranker"])
 @settings(max_examples=60)
 @given(TEXTS, st.booleans())
-def test_training_reads_a_text_as_serving_does(name, texts, spell):
-    vocabulary, reading = Vocabulary(KNOWN, spell), getattr(token_ids, name.upper())
-    found = token_ids.encode_file(saved(texts), "context_words", reading, vocabulary, Path())
-    expected = Sequences.of(getattr(tokens, f"{name}_ids")(vocabulary, words) for words in texts)
+def test_a_files_row_groups_are_joined_in_order(texts, spell):
+    vocabulary = Vocabulary(KNOWN, spell)
+    found = job.encode_file(saved(texts), "context_words", tokens.reply_ids, vocabulary, Path())
+    expected = Sequences.of(tokens.reply_ids(vocabulary, words) for words in texts)
     assert found.ids.tolist() == expected.ids.tolist()
     assert found.offsets.tolist() == expected.offsets.tolist()
+
+
+@pytest.mark.parametrize(
+    ("tokeniser", "words", "expected"),
+    [
+        (tokens.retriever_ids, ["我们", "的", "Cat", "，"], "cat"),
+        (tokens.context_ids, ["长颈鹿", "猫"], "<unk><unk>鹿猫"),
+        (tokens.reply_ids, ["猫"] * 32, "猫" * 32 + "</s>"),
+        (tokens.reply_ids, ["猫"] * 33, "猫" * 32),
+        (tokens.ranker_ids, ["小猫", "Ｏ", " ", "NEW"], "<s><unk>猫onew</s>"),
+        (tokens.ranker_ids, ["猫"] * 63, "<s>" + "猫" * 62 + "</s>"),
+    ],
+)
+def test_each_network_reads_a_text_in_its_way(tokeniser, words, expected):
+    vocabulary = Vocabulary(KNOWN, spell=True)
+    assert vocabulary.decode(tokeniser(vocabulary, words)) == expected
 
 
 @given(TEXTS)
