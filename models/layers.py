@@ -7,8 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .packing import Side
-
 FEW_HEADS = 16
 
 
@@ -111,11 +109,6 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         return self.output(self.mix(self.query(x), memory, mask))
-
-    def packed(self, x: Tensor, source: Tensor, asking: Side, asked: Side, mask: Tensor) -> Tensor:
-        """`x` and `source` are [tokens, width]."""
-        memory = self.by_head(asked.spread(self.key_value(source)), masked=True)
-        return self.output(asking.collect(self.mix(asking.spread(self.query(x)), memory, mask)))
 
     def by_head(self, projected: Tensor, masked: bool) -> Tensor:
         memory = projected.view(*projected.shape[:2], 2, self.heads, -1).permute(0, 2, 3, 1, 4)

@@ -1,10 +1,10 @@
-"""Random batches without padding. Tokens lie end to end, and only attention sees them in rows.
+"""Pack texts end to end into rows, so that a batch of mixed lengths has little padding.
 
 Batches of like length need no packing, but each one's replies all end at the same place, and a
 generator learns more slowly from them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,74 +12,52 @@ from torch import Tensor
 
 from .device import on_device
 
-ROW = 64  # tokens of both sides, roughly; attention costs more in longer rows
-STEP = 16  # token counts are rounded up to this, since the CPU compiles a kernel for each shape
+EMPTY = -1
 
 
-class Moves(NamedTuple):
-    """Where each place of a result comes from. A hole holds anything, and passes no gradient."""
+class Packed(NamedTuple):
+    """Where the tokens of a batch's texts lie. `padded[texts, places]` gives the rows."""
 
-    sources: Tensor
-    holes: Tensor
+    texts: Tensor  # [rows, length]: each slot's text, or EMPTY
+    places: Tensor  # [rows, length]: its place in that text
+    slots: Tensor  # [tokens]: each token's slot among all rows, text by text
 
-
-class Move(torch.autograd.Function):
-    """`index_select` without repeats, whose gradient is then the move back."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor, there: Moves, back: Moves) -> Tensor:
-        context.back = back
-        return x.index_select(0, there.sources)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        sources, holes = context.back
-        return gradients[0].index_select(0, sources).index_fill_(0, holes, 0), None, None
+    def mask(self, keys: "Packed") -> Tensor:
+        """A token sees its own text or pair. An empty slot sees all, or its softmax is NaN."""
+        texts = self.texts[:, None, :, None]
+        return (texts == keys.texts[:, None, None]) | (texts == EMPTY)
 
 
-class Side:
-    """The contexts of a batch, or its replies, given each text's length and row."""
+def pack(lengths: Tensor, row_tokens: int, multiple: int = 1) -> list[Packed]:
+    """Each side of a batch whose lengths are [texts, sides]. A pair's sides get the same row.
 
-    def __init__(self, lengths: np.ndarray, rows: np.ndarray, device: torch.device) -> None:
-        def moves(sources: np.ndarray) -> Moves:
-            return Moves(
-                *(on_device(a, device) for a in (sources.clip(0), np.where(sources < 0)[0]))
-            )
-
-        texts = np.repeat(np.arange(len(lengths)), lengths)
-        places = np.arange(len(texts)) - (lengths.cumsum() - lengths)[texts]
-        sizes, order = np.bincount(rows[texts]), rows[texts].argsort(kind="stable")
-        self.shape = len(sizes), -(-sizes.max() // 4) * 4
-        filled = np.arange(self.shape[1]) < sizes[:, None]
-        tokens = np.full(self.shape, -1)  # by slot
-        tokens[filled] = order
-        slots = np.full(-(-len(texts) // STEP) * STEP, -1)  # by token
-        slots[order] = np.flatnonzero(filled)
-        self.to_rows, self.to_tokens = moves(tokens.ravel()), moves(slots)
-        self.owners = on_device(np.where(filled, texts[tokens], -1), device)
-        self.texts, self.places = (
-            on_device(np.resize(a, len(slots)), device) for a in (texts, places)
-        )
-
-    def spread(self, x: Tensor) -> Tensor:
-        """[tokens, width] to [rows, row length, width]."""
-        return Move.apply(x, self.to_rows, self.to_tokens).view(*self.shape, -1)
-
-    def collect(self, x: Tensor) -> Tensor:
-        return Move.apply(x.flatten(0, 1), self.to_tokens, self.to_rows)
-
-    def mask(self, keys: "Side") -> Tensor:
-        """A token sees its own pair. An empty slot sees all, so that its softmax is a number."""
-        owners = self.owners[:, None, :, None]
-        return (owners == keys.owners[:, None, None]) | (owners < 0)
+    A row has at least about `row_tokens` over all sides. Its length is rounded up to a `multiple`,
+    since the CPU compiles a kernel for each shape.
+    """
+    sizes = lengths.cpu().numpy()
+    totals = sizes.sum(0)
+    share = min(1, max(*sizes.max(0) / totals, row_tokens / totals.sum()))  # that one row holds
+    widths = np.maximum(sizes.max(0), (totals * share).round().astype(int))
+    widths += -widths % multiple
+    count, used = max(1, min(totals // widths)), np.zeros_like(sizes)
+    rows, starts = np.empty(len(sizes), int), np.empty_like(sizes)
+    for at in np.argsort(-(sizes / widths).max(1), kind="stable"):  # the longest first
+        filled = ((used[:count] + sizes[at]) / widths).max(1)
+        rows[at] = row = filled.argmin() if filled.min() <= 1 else count  # the emptiest, or new
+        count, starts[at] = max(count, row + 1), used[row]
+        used[row] += sizes[at]
+    return [
+        lay_out(side, rows * width + start, (count, width), lengths.device)
+        for side, start, width in zip(sizes.T, starts.T, widths, strict=True)
+    ]
 
 
-def packed(lengths: np.ndarray, device: torch.device) -> tuple[Side, Side]:
-    """`lengths` is [2, pairs]. A pair's two texts get the same row of their sides."""
-    totals = lengths.sum(0)
-    used = np.zeros(max(1, min(len(totals), totals.sum() // max(ROW, totals.max()))), int)
-    rows = np.empty(len(totals), int)
-    for at in (-totals).argsort(kind="stable"):
-        rows[at] = used.argmin()
-        used[rows[at]] += totals[at]
-    return Side(lengths[0], rows, device), Side(lengths[1], rows, device)
+def lay_out(
+    lengths: np.ndarray, first_slots: np.ndarray, shape: tuple[int, int], device: torch.device
+) -> Packed:
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    within = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
+    slots = first_slots[owners] + within
+    texts, places = np.full(shape, EMPTY), np.zeros(shape, int)
+    texts.flat[slots], places.flat[slots] = owners, within
+    return Packed(*(on_device(array, device) for array in (texts, places, slots)))

@@ -1,17 +1,16 @@
 """The encoder-decoder Transformer."""
 
-from collections.abc import Iterable
-from typing import cast
-
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .layers import Attention, Dropout, EncoderLayer, Residual
 from .network import DecoderState, Generator
-from .packing import packed
+from .packing import pack
 from .sequences import PAD
 
 MAX_POSITIONS = 256
+ROW_TOKENS = 128  # of both sides, in training
 
 
 def sinusoids(length: int, width: int) -> Tensor:
@@ -26,11 +25,12 @@ class DecoderLayer(EncoderLayer):
         self.cross_norm = Residual(width, dropout)
 
     def decode(
-        self, x: Tensor, past: Tensor | None, source: Tensor, mask: Tensor
+        self, x: Tensor, earlier: Tensor | None, past: Tensor | None, source: Tensor, mask: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The new states, and the keys and values of all positions so far."""
-        length = x.shape[1]
-        earlier = x.new_ones(length, length, dtype=torch.bool).tril() if length > 1 else None
+        """The new states, and the keys and values of all positions so far.
+
+        `earlier` masks the reply, and `mask` the source.
+        """
         change, memory = self.attention.to_itself(x, earlier, past)
         x = self.attention_norm.add(x, change)
         x = self.cross_norm.add(x, self.cross(x, source, mask))
@@ -62,40 +62,42 @@ class Transformer(Generator):
         x = self.widen(self.embedding(tokens))
         return self.dropout(x + self.positions[places].to(x.dtype))
 
+    def encoded(self, x: Tensor, mask: Tensor) -> list[Tensor]:
+        """The embedded contexts, as each decoder layer's keys and values."""
+        for layer in self.encoder:
+            x = layer(x, mask)
+        return [layer.cross.memory(x) for layer in self.layers()]
+
+    def decoded(self, x: Tensor, earlier: Tensor | None, state: DecoderState) -> Tensor:
+        """The decoder's states for the embedded replies."""
+        mask, *sources = state.per_input
+        pasts, state.per_beam = state.per_beam, []
+        for at, layer in enumerate(self.layers()):
+            x, memory = layer.decode(x, earlier, pasts[at] if pasts else None, sources[at], mask)
+            state.per_beam.append(memory)
+        return x
+
     def start(self, contexts: Tensor) -> DecoderState:
         mask = (contexts != PAD)[:, None, None]  # [inputs, 1, 1, length]
         x = self.embed(contexts, slice(contexts.shape[1]))
-        for layer in self.encoder:
-            x = layer(x, mask)
-        return DecoderState([mask, *(layer.cross.memory(x) for layer in self.layers())], [])
+        return DecoderState([mask, *self.encoded(x, mask)], [])
 
     def decode(self, tokens: Tensor, state: DecoderState) -> Tensor:
-        mask, *sources = state.per_input
-        pasts, state.per_beam = state.per_beam, []
-        done = pasts[0].shape[3] if pasts else 0
-        x = self.embed(tokens, slice(done, done + tokens.shape[1]))
-        for at, layer in enumerate(self.layers()):
-            x, memory = layer.decode(x, pasts[at] if pasts else None, sources[at], mask)
-            state.per_beam.append(memory)
-        return x
+        done, length = state.per_beam[0].shape[3] if state.per_beam else 0, tokens.shape[1]
+        earlier = tokens.new_ones(length, length, dtype=torch.bool).tril() if length > 1 else None
+        return self.decoded(self.embed(tokens, slice(done, done + length)), earlier, state)
 
     def teach(self, contexts: Tensor, inputs: Tensor, real: Tensor) -> Tensor:
         if not self.training:
             return super().teach(contexts, inputs, real)
-        lengths = torch.stack([(contexts != PAD).sum(1), real.sum(1)])
-        source, target = packed(lengths.cpu().numpy(), contexts.device)
+        lengths = torch.stack([(contexts != PAD).sum(1), real.sum(1)], dim=1)
+        source, target = pack(lengths, ROW_TOKENS, multiple=4)
         x = self.embed(contexts[source.texts, source.places], source.places)
-        mask = source.mask(source)
-        for layer in cast(Iterable[EncoderLayer], self.encoder):
-            x = layer.attention_norm.add(x, layer.attention.packed(x, x, source, source, mask))
-            x = layer.feed_forward(x)
+        state = DecoderState([target.mask(source), *self.encoded(x, source.mask(source))], [])
         y = self.embed(inputs[target.texts, target.places], target.places)
-        mask, across = target.mask(target).tril(), target.mask(source)
-        for decoder in self.layers():
-            y = decoder.attention_norm.add(y, decoder.attention.packed(y, y, target, target, mask))
-            y = decoder.cross_norm.add(y, decoder.cross.packed(y, x, target, source, across))
-            y = decoder.feed_forward(y)
-        return y
+        y = self.decoded(y, target.mask(target).tril(), state)
+        # Spare rows follow, so that the output layer too meets few shapes.
+        return y.flatten(0, 1).index_select(0, F.pad(target.slots, (0, -len(target.slots) % 16)))
 
     def layers(self) -> list[DecoderLayer]:
         return [layer for layer in self.decoder if isinstance(layer, DecoderLayer)]

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from huiying.models.layers import Dropout
-from huiying.models.ranker import CONTEXT, REPLY, Ranker, pack
+from huiying.models.packing import pack
+from huiying.models.ranker import CONTEXT, REPLY, Ranker
 from huiying.models.seq2seq import Seq2Seq
 from huiying.models.sequences import END, PAD, START, Pairs, Sequences
 from huiying.models.siamese import Siamese, drop_words
@@ -95,11 +96,13 @@ def test_packed_texts_do_not_see_each_other(copies):
     torch.testing.assert_close(together, apart.repeat(copies, 1))
 
 
-@given(st.lists(st.integers(1, 12), min_size=1, max_size=30))
-def test_packing_holds_every_token_once(lengths):
-    text, place = pack(lengths, 12)
-    for at, length in enumerate(lengths):
-        assert place[text == at].tolist() == list(range(length))
+@given(st.lists(st.tuples(st.integers(1, 12), st.integers(1, 12)), min_size=1, max_size=30))
+def test_packing_holds_every_token_once_and_a_pair_in_one_row(pairs):
+    sides = pack(torch.tensor(pairs), 12, multiple=4)
+    for at, lengths in enumerate(pairs):
+        for side, length in zip(sides, lengths, strict=True):
+            assert side.places[side.texts == at].tolist() == list(range(length))
+        assert torch.equal(*((side.texts == at).any(1) for side in sides))
 
 
 def test_dropout_drops_at_its_rate_and_keeps_the_mean():
