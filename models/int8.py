@@ -1,5 +1,6 @@
-"""Inference with 8-bit weights, on CPUs that multiply bytes themselves."""
+"""Arithmetic in bytes, on CPUs that have it. Torch's unofficial operators are used only here."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,13 +11,35 @@ from .network import Generator, Network
 MIN_WIDTH = 256  # in a narrower network, rounding the inputs costs more than it saves
 
 
+def to_bytes(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row as int8 whose largest part is 127, and what a step of 1 is worth in it."""
+    scales = rows.abs().amax(1).clamp(min=1e-12) / 127
+    return (rows / scales[:, None]).round_().to(torch.int8), scales
+
+
+class Products:
+    """Dot products with rows of bytes. They are whole numbers, so no batch rounds them its way."""
+
+    def __init__(self, codes: np.ndarray) -> None:
+        self.in_bytes = has_vnni()  # without, torch multiplies bytes in a loop, slower than floats
+        self.codes = torch.from_numpy(codes if self.in_bytes else codes.astype(np.float32))
+
+    def __call__(self, queries: np.ndarray) -> np.ndarray:
+        """[queries, rows]"""
+        multiply, dtype = (torch._int_mm, "i4") if self.in_bytes else (torch.mm, "f4")
+        # Torch's own aligned blocks are not reused once freed, and pile up to gigabytes.
+        out = np.empty((len(queries), len(self.codes)), dtype)
+        rows = torch.from_numpy(queries).to(self.codes.dtype)
+        multiply(rows, self.codes.T, out=torch.from_numpy(out))
+        return out
+
+
 class Int8Linear(nn.Module):
-    """Each row of the input has its own scale, so its result does not depend on its batch."""
+    """A linear layer in bytes. Each input row has its own scale, so its batch changes nothing."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        scales = weight.abs().amax(1).clamp(min=1e-12) / 127
-        weight = (weight / scales[:, None]).round_().to(torch.int8)
+        weight, scales = to_bytes(weight)
         self.packed = torch.ops.onednn.qlinear_prepack(weight, None)
         self.scales = scales / 127
         self.zeros = torch.zeros(len(scales), dtype=torch.int64)

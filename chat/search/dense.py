@@ -1,57 +1,19 @@
 """Nearest-neighbour search among unit vectors.
 
-A vector is stored as its direction, a byte for each dimension. A quick pass makes a shortlist,
-which is then scored in floating point.
+A quick pass makes a shortlist, which is then scored in floating point.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from ...models.device import has_vnni
+from ...models.int8 import Products, to_bytes
+from .codes import lengths, unit
 from .selection import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
-
-if TYPE_CHECKING:
-    from .shortlists import Shortlister
+from .shortlists import Shortlister
 
 AT_ONCE = 32  # queries whose products stay in the processor's cache
-# Without these instructions torch multiplies bytes in a plain loop, and floats are quicker.
-MULTIPLIES_BYTES = has_vnni()
-
-
-def scaled(vectors: np.ndarray) -> np.ndarray:
-    return vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-12))
-
-
-def quantised(vectors: np.ndarray) -> np.ndarray:
-    return np.rint(scaled(vectors)).astype(np.int8)
-
-
-def lengths(codes: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("nd,nd->n", codes, codes, dtype=np.float32)).clip(min=1)
-
-
-def unit(codes: np.ndarray) -> np.ndarray:
-    vectors = codes.astype(np.float32)
-    return vectors / lengths(vectors)[:, None]
-
-
-class Products:
-    """Dot products with rows of bytes. They are whole numbers, so no batch rounds them its way."""
-
-    def __init__(self, codes: np.ndarray) -> None:
-        self.codes = torch.from_numpy(codes if MULTIPLIES_BYTES else codes.astype(np.float32))
-
-    def __call__(self, queries: np.ndarray) -> np.ndarray:
-        """[queries, rows]"""
-        multiply = torch._int_mm if MULTIPLIES_BYTES else torch.mm
-        # Torch's own aligned blocks are not reused once freed, and pile up to gigabytes.
-        out = np.empty((len(queries), len(self.codes)), "i4" if MULTIPLIES_BYTES else "f4")
-        rows = torch.from_numpy(queries).to(self.codes.dtype)
-        multiply(rows, self.codes.T, out=torch.from_numpy(out))
-        return out
 
 
 class Scan:
@@ -61,9 +23,9 @@ class Scan:
         self.products, self.items, self.scales = Products(codes), items, 1 / lengths(codes)
 
     def shortlists(self, queries: np.ndarray, k: int) -> Iterator[np.ndarray]:
-        codes = quantised(queries)
+        codes, steps = (part.numpy() for part in to_bytes(torch.from_numpy(queries)))
         # Rounding a query moves no score by more than the length of what is rounded off.
-        slacks = 2 * np.linalg.norm(scaled(queries) - codes, axis=1) + 0.01
+        slacks = 2 * np.linalg.norm(queries / steps[:, None] - codes, axis=1) + 0.01
         for start in range(0, len(queries), AT_ONCE):
             for at, products in enumerate(self.products(codes[start : start + AT_ONCE]), start):
                 scores = np.multiply(products, self.scales, dtype=np.float32)
@@ -71,7 +33,7 @@ class Scan:
 
 
 class DenseIndex:
-    def __init__(self, codes: np.ndarray, shortlister: "Shortlister") -> None:
+    def __init__(self, codes: np.ndarray, shortlister: Shortlister) -> None:
         self.codes, self.shortlister = codes, shortlister
 
     def search(self, queries: np.ndarray, k: int, allowed: Selection) -> list[Hits]:

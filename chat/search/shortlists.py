@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...models.int8 import Products  # loads torch
 from ...storage.arrays import file_buffer
-from .dense import Products, unit  # loads torch
+from .codes import quantised, unit
 from .selection import Selection
 
 if sys.platform == "darwin":
@@ -103,7 +104,7 @@ def write_clusters(path: Path, codes: np.ndarray) -> None:
     index = faiss.IndexIVFRaBitQ(means.index, dimensions, count, faiss.METRIC_INNER_PRODUCT)
     index.train(sample)
     # Finding each item's cluster is most of the work, and in bytes it is several times as fast.
-    centres = Products(np.rint(means.centroids * (127 / abs(means.centroids).max())).astype("i1"))
+    centres = Products(quantised(means.centroids.reshape(1, -1)).reshape(count, -1))  # one scale
     for start in range(0, items, CHUNK):
         chunk = codes[start : start + CHUNK]
         vectors, homes = unit(chunk), centres(chunk).argmax(axis=1)

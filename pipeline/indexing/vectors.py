@@ -31,7 +31,7 @@ def write_encoded(
 ) -> None:
     """The shard's vectors for the index of this name, in bytes."""
     from ...chat.networks import Ranker, Retriever
-    from ...chat.search.dense import quantised
+    from ...chat.search.codes import quantised
 
     (path,) = {file.checked().parent for file in network}
     encoder = (Retriever if name == "siamese" else Ranker)(path, device)
@@ -102,7 +102,8 @@ def merged(places: np.ndarray, known: File | None, shards: Sequence[File]) -> It
 
 
 def approximate(path: Path, questions: Questions) -> dict[str, Any]:
-    from ...chat.search.dense import DenseIndex, unit
+    from ...chat.search.codes import unit
+    from ...chat.search.dense import DenseIndex
     from ...chat.search.shortlists import Shortlister, write_clusters
 
     codes, queries = read_matrix(path), unit(np.load(questions.vectors.checked()))

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from huiying.chat.search import dense
-from huiying.chat.search.dense import DenseIndex, quantised
+from huiying.chat.search.codes import quantised
+from huiying.chat.search.dense import DenseIndex
 from huiying.chat.search.selection import Selection
 from huiying.chat.search.shortlists import Shortlister, write_clusters, write_flat
+from huiying.models import int8
 from huiying.storage import arrays
 
 ITEMS = 5003
@@ -57,7 +58,7 @@ def assert_brute_force(found, codes, queries, k, allowed):
 @pytest.mark.parametrize("share", [1, 0.7, 0.3, 0.001])
 @pytest.mark.parametrize("k", [1, 60])
 def test_exact_search_is_brute_force_in_any_batch(data, monkeypatch, in_bytes, share, k):
-    monkeypatch.setattr(dense, "MULTIPLIES_BYTES", in_bytes)
+    monkeypatch.setattr(int8, "has_vnni", lambda: in_bytes)
     (codes, queries), allowed = data, some(share)
     found = (index := flat(codes)).search(queries, k, allowed)
     assert_brute_force(found, codes, queries, k, allowed)
