@@ -1,18 +1,17 @@
-"""TF-IDF vectors: one text's as a dictionary, and many texts' as arrays of numbered terms."""
+"""TF-IDF weights and cosines, worked out on arrays of numbered terms."""
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-Vector = dict[str, float]
+Text = TypeVar("Text")
 
 LETTER_BITS, KEY_BITS, TEXT_BITS = 21, 48, 16  # a key and a text's number sort as one integer
 MAX_TEXTS = 2**TEXT_BITS
 HASHED = 1 << (KEY_BITS - 1)
-REMEMBERED = 200_000  # terms whose IDF is at hand
 
 
 def term_key(term: str) -> int:
@@ -24,7 +23,7 @@ def term_key(term: str) -> int:
     return HASHED | xxh3_64_intdigest(term.encode(errors="surrogatepass")) % HASHED
 
 
-def term_keys(terms: Sequence[str] | Mapping[str, float]) -> np.ndarray:
+def term_keys(terms: Sequence[str]) -> np.ndarray:
     return np.fromiter(map(term_key, terms), np.int64, len(terms))
 
 
@@ -41,8 +40,13 @@ class Occurrences(NamedTuple):
         return cls((both >> TEXT_BITS).view(np.int64), (both & (MAX_TEXTS - 1)).view(np.int64))
 
     @classmethod
+    def of_terms(cls, texts: Sequence[Sequence[str]]) -> "Occurrences":
+        keys = term_keys([term for terms in texts for term in terms])
+        return cls.of(keys, np.repeat(np.arange(len(texts)), [*map(len, texts)]))
+
+    @classmethod
     def of_grams(cls, texts: Sequence[str]) -> "Occurrences":
-        """The `character_grams` of each text."""
+        """The `character_grams` of each text, found without making a string of each."""
         lowered = [text.lower() for text in texts]
         points = np.frombuffer("".join(lowered).encode("utf-32-le", "surrogatepass"), "<u4")
         owners = np.repeat(np.arange(len(texts)), [*map(len, lowered)])
@@ -67,11 +71,18 @@ def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[:-1], edges[1:] - edges[:-1]
 
 
+class Vector(NamedTuple):
+    """A text's TF-IDF vector, of unit length."""
+
+    keys: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
 class TfIdf:
-    def __init__(self, documents: int, keys: np.ndarray, frequencies: np.ndarray) -> None:
-        """`keys` are sorted, and `frequencies` says how many documents hold each."""
-        self.documents, self.keys, self.frequencies = documents, keys, frequencies
-        self.remembered: dict[str, float] = {}
+    documents: int
+    keys: np.ndarray  # sorted
+    frequencies: np.ndarray  # how many documents hold each key
 
     def places(self, keys: np.ndarray) -> np.ndarray:
         """Where each key is in `self.keys`, or -1."""
@@ -82,37 +93,28 @@ class TfIdf:
         """A term that training never saw counts as the rarest kind."""
         return np.log((1 + self.documents) / (1 + self.frequencies[places] * (places >= 0))) + 1
 
-    def vector(self, terms: Sequence[str]) -> Vector:
-        """Of unit length."""
-        if len(self.remembered) > REMEMBERED:
-            self.remembered = {}
-        known = self.remembered  # another thread may replace it meanwhile
-        if new := [term for term in terms if term not in known]:
-            known.update(zip(new, self.idf(self.places(term_keys(new))).tolist(), strict=True))
-        vector: Vector = {}
-        for term in terms:
-            vector[term] = vector.get(term, 0) + known[term]
-        length = math.hypot(*vector.values())
-        return {term: weight / length for term, weight in vector.items()}
-
-    def weights(self, found: Occurrences) -> tuple[Occurrences, np.ndarray]:
-        """Each term once for each text, and its weight before the text is given unit length."""
+    def weights(self, found: Occurrences, texts: int) -> tuple[Occurrences, np.ndarray, np.ndarray]:
+        """Each term once for each text, its weight in the text's unit vector, and their lengths."""
         distinct, counts = found.counted()
         starts, sizes = runs(distinct.keys)
-        return distinct, counts * np.repeat(self.idf(self.places(distinct.keys[starts])), sizes)
+        weights = counts * np.repeat(self.idf(self.places(distinct.keys[starts])), sizes)
+        lengths = np.sqrt(np.bincount(distinct.texts, weights**2, texts))
+        return distinct, weights / lengths[distinct.texts], lengths
 
-    def gram_cosines(self, query: str, texts: Sequence[str]) -> np.ndarray:
-        """The cosine between the query's `character_grams` and each text's."""
-        found, weights = self.weights(Occurrences.of_grams([query, *texts]))
-        starts, sizes = runs(found.keys)
+    def vector(self, terms: Sequence[str]) -> Vector:
+        distinct, weights, _ = self.weights(Occurrences.of_terms([terms]), 1)
+        return Vector(distinct.keys, weights)
+
+    def cosines(
+        self, query: Text, texts: Sequence[Text], find: Callable[[list[Text]], Occurrences]
+    ) -> np.ndarray:
+        """The cosine between the query and each text. `find` is `of_terms` or `of_grams`."""
+        if len(texts) >= MAX_TEXTS:
+            halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+            return np.concatenate([self.cosines(query, half, find) for half in halves])
+        distinct, weights, _ = self.weights(find([query, *texts]), 1 + len(texts))
+        starts, sizes = runs(distinct.keys)
         # The query is text 0, so it is the first under each term that it has.
-        asked = np.repeat(weights[starts] * (found.texts[starts] == 0), sizes)
-        dots, squares = (
-            np.bincount(found.texts, weights * other, len(texts) + 1) for other in (asked, weights)
-        )
-        return dots[1:] / np.sqrt(squares[0] * squares[1:]).clip(min=1e-12)
-
-
-def cosine(one: Vector, other: Vector) -> float:
-    # Rounded, so that equal similarities tie whatever the order of their terms.
-    return round(math.fsum(weight * other.get(term, 0) for term, weight in one.items()), 9)
+        asked = np.repeat(weights[starts] * (distinct.texts[starts] == 0), sizes)
+        # Rounded, so that equal similarities tie whatever the order of their terms.
+        return np.bincount(distinct.texts, weights * asked, 1 + len(texts))[1:].round(9)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...text.terms import characters, hit_stop_words, terms
-from ...text.tfidf import cosine
+from ...text.tfidf import Occurrences
 from ..turn import Candidate, Choice, SearchScope, Turn
 
 MIN_LENGTH = 3  # a generated reply must have more characters than this
@@ -23,9 +23,11 @@ class PostRanking:
         tfidf = scope.assets.tfidf("words")
         stop_words = hit_stop_words() if self.remove_stop_words else frozenset()
         for turn, candidates in zip(turns, replies, strict=True):
-            query = tfidf.vector(terms(turn.words, stop_words))
-            for candidate in candidates:
-                candidate.score = cosine(query, tfidf.vector(terms(candidate.words, stop_words)))
+            query = terms(turn.words, stop_words)
+            texts = [terms(candidate.words, stop_words) for candidate in candidates]
+            cosines = tfidf.cosines(query, texts, Occurrences.of_terms)
+            for candidate, cosine in zip(candidates, cosines.tolist(), strict=True):
+                candidate.score = cosine
 
     def choose(self, scope: SearchScope, turn: Turn) -> Choice:
         retrieved, generated = (pre_screen(turn, kind) for kind in ("retrieved", "generated"))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...text.terms import content_words
+from ...text.tfidf import Occurrences
 from ..turn import Candidate, SearchScope, Turn
 
 SIGNALS = ("fit", "overlap", "agreement", "length", "question", "closeness")
@@ -32,11 +33,11 @@ def signals(
 def turn_signals(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> np.ndarray:
     retrieved = [candidate for candidate in turn.candidates if candidate.source == "retrieved"]
     fit, retrieved_fit = np.split(fits(scope, turn, [*replies, *retrieved]), [len(replies)])
-    texts = ["".join(reply.words) for reply in replies]
+    query, texts = "".join(turn.words), ["".join(reply.words) for reply in replies]
     table = np.column_stack(
         [
             fit,
-            scope.assets.tfidf("characters").gram_cosines("".join(turn.words), texts),
+            scope.assets.tfidf("characters").cosines(query, texts, Occurrences.of_grams),
             agreements(retrieved, replies),
             [grams(tuple(reply.words)).length for reply in replies],
             [bool(QUESTION.search(reply.text)) for reply in replies],

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...storage.arrays import read_arrays
-from ...text.tfidf import TfIdf, Vector, runs, term_keys
+from ...text.tfidf import TfIdf, Vector, runs
 from .selection import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
 
 TERM_BITS = 20  # for the terms of one query
@@ -48,8 +48,8 @@ class Match:
 
     def __init__(self, index: LexicalIndex, query: Vector) -> None:
         self.index = index
-        places = index.tfidf.places(term_keys(query))
-        weights = np.fromiter(query.values(), float, len(query)) * index.tfidf.idf(places)
+        places = index.tfidf.places(query.keys)
+        weights = query.weights * index.tfidf.idf(places)
         places, self.weights = places[places >= 0], weights[places >= 0]
         spans = zip(index.offsets[places].tolist(), index.offsets[places + 1].tolist(), strict=True)
         self.lists = [index.lists[start:stop] for start, stop in spans]

@@ -99,14 +99,13 @@ def posting_lists(
     texts: pa.Array, curated: int, tfidf: TfIdf, matched: Terms
 ) -> dict[str, np.ndarray]:
     """One pass to rank the texts and size the lists, and one to fill them."""
-    squares, sizes = [], np.zeros(len(tfidf.keys), dtype=np.int64)
+    parts, sizes = [], np.zeros(len(tfidf.keys), dtype=np.int64)
     for chunk in chunks(texts, MAX_TEXTS):
         found = matched(chunk)
         starts, counts = runs(found.keys)
         sizes[tfidf.places(found.keys[starts])] += counts
-        distinct, weights = tfidf.weights(found)
-        squares.append(np.bincount(distinct.texts, weights**2, len(chunk)))
-    lengths = np.sqrt(np.concatenate(squares)).astype(np.float32)
+        parts.append(tfidf.weights(found, len(chunk))[2])
+    lengths = np.concatenate(parts, dtype=np.float32)
     items = np.lexsort((lengths, np.arange(len(texts)) >= curated)).astype(np.int32)
     offsets = np.concatenate([[0], sizes.cumsum()])
     lists, ends = np.empty(offsets[-1], dtype=np.int32), offsets.copy()

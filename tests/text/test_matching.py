@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from huiying.models import sequences
 from huiying.text.encoding import text_lines
 from huiying.text.terms import character_grams, hit_stop_words, is_echo, terms
-from huiying.text.tfidf import TfIdf, cosine, term_keys
+from huiying.text.tfidf import Occurrences, TfIdf, term_key
 from huiying.text.vocabulary import SPECIALS, UNKNOWN, Vocabulary
 
 WORDS = st.lists(st.text("天地人 a<>s", min_size=1, max_size=3), min_size=1, max_size=8)
@@ -50,10 +51,18 @@ def test_lines_however_they_were_saved(encoding, newline):
     assert text_lines(newline.join(lines).encode(encoding)) == lines
 
 
-@given(st.lists(st.text("好吃的a B，", min_size=1), min_size=1, max_size=6))
-def test_cosines_of_many_texts_are_those_of_single_vectors(texts):
-    keys = np.sort(term_keys(["好", "吃", "好吃"]))
-    tfidf = TfIdf(9, keys, np.array([5, 1, 3]))
-    query, *others = (tfidf.vector(character_grams([text])) for text in texts)
-    expected = [cosine(query, other) for other in others]
-    assert tfidf.gram_cosines(texts[0], texts[1:]).tolist() == pytest.approx(expected, abs=1e-8)
+@given(st.lists(st.text("好吃的a B，", min_size=1), min_size=2, max_size=6))
+def test_cosines_are_scikit_learns(texts):
+    grams = [character_grams([text]) for text in texts]
+    stock = TfidfVectorizer(analyzer=list).fit_transform(grams)
+    counts = Counter(term_key(gram) for text in grams for gram in set(text))
+    tfidf = TfIdf(len(texts), *np.array(sorted(counts.items())).T)
+    expected = (stock[1:] @ stock[0].T).toarray().ravel()
+    for (query, *others), find in ((texts, Occurrences.of_grams), (grams, Occurrences.of_terms)):
+        assert tfidf.cosines(query, others, find) == pytest.approx(expected, abs=1e-8)
+
+
+def test_any_number_of_texts_can_be_compared():
+    tfidf = TfIdf(9, np.array([term_key("好")]), np.array([5]))
+    cosines = tfidf.cosines("好", ["好", "吃"] * 40_000, Occurrences.of_grams)
+    assert cosines.tolist() == [1, 0] * 40_000

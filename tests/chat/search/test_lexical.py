@@ -11,13 +11,17 @@ from huiying.chat.search.lexical import Match
 from huiying.chat.search.selection import Selection
 from huiying.pipeline.indexing import postings
 from huiying.text.terms import character_grams, hit_stop_words, terms
-from huiying.text.tfidf import cosine
 
 WORD = st.text("天地的了 aAİΣ1_。\0😀𠀀", min_size=1, max_size=4)
 WORDS = st.lists(WORD, min_size=1, max_size=6)
 COUNTED = {"characters": character_grams, "words": partial(terms, stop_words=frozenset())}
 MATCHED = COUNTED | {"words": partial(terms, stop_words=hit_stop_words())}
 ITEMS, CURATED = 600, 7
+
+
+def cosine(one, other):
+    weights = dict(zip(*other, strict=True))
+    return sum(weight * weights.get(key, 0) for key, weight in zip(*one, strict=True))
 
 
 @pytest.mark.parametrize("unit", COUNTED)
