@@ -43,8 +43,9 @@ def build(corpus: Path, workspace: Workspace) -> dict[str, str]:
     peaks: dict[str, int] = defaultdict(int)
     start, process = time.perf_counter(), psutil.Popen(command, stdout=sys.stderr)
     while process.poll() is None:
-        for stage in read_json_or(workspace.last_run, {}).get("stages", [])[-1:]:
-            peaks[stage["name"]] = max(peaks[stage["name"]], memory(process))
+        for stage in read_json_or(workspace.last_run, {}).get("stages", []):
+            if stage["state"] == "running":
+                peaks[stage["name"]] = max(peaks[stage["name"]], memory(process))
         time.sleep(1)
     if process.returncode:
         sys.exit(f"The run on {corpus} failed.")

@@ -24,7 +24,8 @@ from ..storage.releases import release_ids
 from ..storage.workspace import Workspace
 from .redact import cause_of, redact
 from .server import runs
-from .server.process import api_client, tag_of
+from .server.erase import typed_marker
+from .server.process import tag_of
 from .tasks import Tasks
 
 LOOK_SECONDS = 10  # between looks for a later run, while waiting
@@ -53,7 +54,9 @@ def run_deployed(request: Request) -> State:
     """A worker's run. It waits its turn, and prints nothing."""
     run = this_run()
     try:
-        with runs.alive(Workspace.at(), str(run.id), deployed=True):
+        with runs.alive(Workspace.at(), run.id, deployed=True):
+            if request.corpus or request.curated or request.overrides or request.workspace:
+                typed_marker(Workspace.at()).touch()
             queue = Queue(run)
             queue.give_way()
             starter = "schedule" if run.auto_scheduled else "deployment"
@@ -72,7 +75,7 @@ def run_here(driver: Driver) -> None:
     @flow(name="refresh" if request.refresh else "full-pipeline", persist_result=False)
     def from_command(preset: str | None, until: str | None, experiment: bool) -> State:
         try:
-            with runs.alive(request.place, str(this_run().id), deployed=False):
+            with runs.alive(request.place, this_run().id, deployed=False):
                 return drive(driver)
         except Exception as error:
             errors.append(error)
@@ -134,8 +137,8 @@ class Queue:
     def give_way(self) -> None:
         self.looked, run = time.monotonic(), self.run
         if run.auto_scheduled:
-            with suppress(httpx.HTTPError), api_client(os.environ, Workspace.at()) as api:
-                if runs.is_superseded(api, str(run.deployment_id), run.expected_start_time):
+            with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+                if runs.Runs(client, Workspace.at()).is_superseded(run):
                     raise SupersededError
 
     def wait(self, holder: str) -> None:

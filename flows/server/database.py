@@ -10,45 +10,35 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...storage.errors import UserError
-from ...storage.files import read_json_or, write_json
 from ...storage.workspace import Workspace
 
 VARIABLE = "HUIYING_PREFECT_DATABASE"  # not a setting, since those are saved and logged
 SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg")
 CONNECT_SECONDS = 5
-# Automations keep copies of the events that they wait on.
-QUOTING_TABLES = (
-    *("artifact_collection", "artifact", "log", "event_resources", "events", "automation_bucket"),
-    *("automation_event_follower", "automation_held_event", "composite_trigger_child_firing"),
-)
-STATE_TABLES = ("flow_run_state", "task_run_state")
-ERASE = (
-    *(f"DELETE FROM {table}" for table in QUOTING_TABLES),
-    *(f"UPDATE {table} SET message = NULL, data = NULL" for table in STATE_TABLES),
-)
-# PostgreSQL's planner keeps samples of each column. Short of a superuser, only a change of type
-# drops them, and a change to the same type does.
-DROP_SAMPLES = """
-DO $$ DECLARE c record; BEGIN
-  FOR c IN SELECT attrelid::regclass AS owner, attname, format_type(atttypid, atttypmod) AS kind
-    FROM pg_attribute WHERE attrelid = ANY('{{{tables}}}'::regclass[])
-    AND atttypid = ANY('{{text, varchar, json, jsonb}}'::regtype[])
-  LOOP EXECUTE format('ALTER TABLE %s ALTER %I TYPE %s', c.owner, c.attname, c.kind); END LOOP;
-END $$
-"""
+BUSY_SECONDS = 10
 
 
 def sqlite_file(workspace: Workspace) -> Path:
     return workspace.prefect / "prefect.db"
 
 
-def used_file(workspace: Workspace) -> Path:
-    """The PostgreSQL databases that have been used, so that `forget` can reach them."""
-    return workspace.prefect / "databases.json"
+def open_sqlite(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+
+
+def compact(path: Path) -> None:
+    """Rewrite a SQLite file, since deleted rows stay in its free pages and in its log."""
+    with closing(open_sqlite(path)) as database:
+        database.execute("VACUUM")
+        for _ in range(BUSY_SECONDS):
+            if not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                return
+            time.sleep(1)
+        raise sqlite3.OperationalError("the database stays busy")
 
 
 def connection_url(workspace: Workspace) -> str:
-    """Always given to the server, which would otherwise adopt, and prune, another project's."""
+    """The value of Prefect's own setting. Unset, it would adopt, and prune, another project's."""
     if not (given := os.getenv(VARIABLE, "").strip()):
         return f"sqlite+aiosqlite:///{sqlite_file(workspace)}"
     scheme, _, rest = given.partition("://")
@@ -57,13 +47,10 @@ def connection_url(workspace: Workspace) -> str:
             f"{VARIABLE} is not a PostgreSQL address. Write "
             "postgresql://USER:PASSWORD@HOST:5432/DATABASE, with %-escapes for / ? # @ in PASSWORD."
         )
-    url = f"postgresql://{rest}"
     try:
-        execute(url, ["CREATE EXTENSION IF NOT EXISTS pg_trgm"])  # as Prefect's migrations will
+        execute(f"postgresql://{rest}", [])  # the server would only say that it did not start
     except ConnectionError as error:
         raise UserError(f"{error}. Start it, or mend {VARIABLE}.") from None
-    used = read_json_or(used_file(workspace), {})
-    write_json(used_file(workspace), used | {place_of(url): url})
     return f"postgresql+asyncpg://{rest.replace('sslmode=', 'ssl=')}"  # SQLAlchemy's name for it
 
 
@@ -99,24 +86,3 @@ def execute(url: str, statements: Sequence[str]) -> None:
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
         cause = str(error).partition("\n")[0] or "no answer"
         raise ConnectionError(f"PostgreSQL at {place_of(url)} cannot be used: {cause}") from None
-
-
-def erase(workspace: Workspace) -> None:
-    """Not through the API, whose deleted rows would stay in the database's free pages."""
-    if sqlite_file(workspace).exists():
-        erase_sqlite(sqlite_file(workspace))
-    for url in read_json_or(used_file(workspace), {}).values():
-        tables = ", ".join(QUOTING_TABLES + STATE_TABLES)
-        samples = DROP_SAMPLES.format(tables=tables)
-        execute(url, [*ERASE, samples, f"VACUUM FULL {tables}, pg_statistic"])
-
-
-def erase_sqlite(path: Path) -> None:
-    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
-        for statement in (*ERASE, "VACUUM"):
-            database.execute(statement)
-        for _ in range(10):
-            if not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                return
-            time.sleep(1)
-        raise sqlite3.OperationalError("the database stays busy")

@@ -3,17 +3,21 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
 import yaml
 
 from ...pipeline.runtime.recipe import read_module
 from ...storage.errors import UserError
 from ...storage.files import read_json_or, value_digest, write_json
 from ...storage.workspace import Workspace
-from .process import TAG_PREFIX, Api
+from .process import TAG_PREFIX, tag_of
+
+if TYPE_CHECKING:  # Prefect is imported late: see `process.connected`
+    from prefect.client.orchestration import SyncPrefectClient
+    from prefect.client.schemas.responses import DeploymentResponse
 
 FILE = Path("prefect.yaml")
 CRON = "Write five fields (minute hour day month weekday), such as '0 3 * * *', and a zone such as"
@@ -63,29 +67,32 @@ def pools_of(deployments: list[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(str(one["work_pool"]["name"]) for one in deployments))
 
 
-def create_pool(api: Api, name: str) -> None:
-    """Through the API: `prefect work-pool create` would fetch worker metadata from the internet."""
-    if api.get(f"/work_pools/{name}").status_code == httpx.codes.NOT_FOUND:
-        from prefect.workers.process import ProcessWorker
+def create_pool(client: "SyncPrefectClient", name: str) -> None:
+    """Not with `prefect work-pool create`, which would fetch worker metadata from the internet."""
+    from prefect.client.schemas.actions import WorkPoolCreate
+    from prefect.exceptions import ObjectAlreadyExists
+    from prefect.workers.process import ProcessWorker
 
-        template = ProcessWorker.get_default_base_job_template()
-        pool = {"name": name, "type": "process", "base_job_template": template}
-        api.post("/work_pools/", json=pool).raise_for_status()
+    template = ProcessWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):
+        client.create_work_pool(
+            WorkPoolCreate(name=name, type="process", base_job_template=template)
+        )
 
 
-def deploy(api: Api, workspace: Workspace, file: Path, settings: dict[str, str]) -> None:
+def deploy(client: "SyncPrefectClient", workspace: Workspace, file: Path) -> None:
     """Only when something has changed, or each start would undo a schedule edited in the UI."""
     wanted = read_deployments(file)
-    check_not_taken(api, wanted)
+    check_not_taken(client, tag := tag_of(workspace), wanted)
     for one in wanted:
         tags = one.get("tags") or []
-        one["tags"] = [*([tags] if isinstance(tags, str) else tags), api.tag]
+        one["tags"] = [*([tags] if isinstance(tags, str) else tags), tag]
     # A deployment records the current folder and the flows' parameters.
     sources = [read_module(f"huiying.{m}").digest for m in ("flows.pipelines", "pipeline.graph")]
     digest = value_digest([repr(wanted), str(Path.cwd()), sources])
     record = workspace.prefect / "deployed.json"
     before = read_json_or(record, {})
-    if before.get("digest") == digest and set(before["ids"]) <= registered(api, wanted).keys():
+    if before.get("digest") == digest and set(before["ids"]) <= registered(client, wanted):
         return
     tagged = workspace.prefect / FILE.name
     content = yaml.safe_load(file.read_bytes()) | {"deployments": wanted}
@@ -93,36 +100,46 @@ def deploy(api: Api, workspace: Workspace, file: Path, settings: dict[str, str])
     command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", "deploy", "--all"]
     done = subprocess.run(
         [*command, "--prefect-file", tagged],
-        env=os.environ | settings | {"COLUMNS": "1000"},
+        env=os.environ | {"COLUMNS": "1000"},
         capture_output=True,
         text=True,
     )
+    tagged.unlink()
     lines = (done.stdout + done.stderr).strip().splitlines() or ["no reason given"]
     if done.returncode or done.stdout.count("successfully created") < len(wanted):
         raise UserError(f"Prefect refused {file}. Mend it: {' '.join(lines[-4:]):.400}")
-    ids = list(registered(api, wanted))
-    for gone in set(before.get("ids", ())) - set(ids):  # or its schedule would go on
-        api.delete(f"/deployments/{gone}")
-    write_json(record, {"digest": digest, "ids": ids})
+    ids = registered(client, wanted)
+    for gone in listed(client, tags={"all_": [tag]}):
+        if str(gone.id) in set(before.get("ids", ())) - ids:  # or its schedule would go on
+            client.delete_deployment(gone.id)
+    write_json(record, {"digest": digest, "ids": sorted(ids)})
 
 
-def check_not_taken(api: Api, wanted: list[dict[str, Any]]) -> None:
+def check_not_taken(client: "SyncPrefectClient", tag: str, wanted: list[dict[str, Any]]) -> None:
     """Deploying replaces a deployment of the same name, and a worker takes any run of its pool."""
     named = [(str(one["name"]), one.get("entrypoint")) for one in wanted]
-    in_pools = {"work_pools": {"name": {"any_": pools_of(wanted)}}}
-    for body in (in_pools, {"deployments": {"name": {"any_": [name for name, _ in named]}}}):
-        for one in api.post("/deployments/filter", json=body).raise_for_status().json():
-            foreign = any(tag.startswith(TAG_PREFIX) and tag != api.tag for tag in one["tags"])
-            if foreign and (body is in_pools or (one["name"], one["entrypoint"]) in named):
-                raise UserError(
-                    f"Another workspace has the deployment '{one['name']}' on this server. Give "
-                    "this one's deployments and work pool other names in prefect.yaml, or delete "
-                    "the other's in the UI."
-                )
+    for one in listed(client, tags={"is_null_": False}):
+        foreign = any(other.startswith(TAG_PREFIX) and other != tag for other in one.tags)
+        if foreign and (
+            one.work_pool_name in pools_of(wanted) or (one.name, one.entrypoint) in named
+        ):
+            raise UserError(
+                f"Another workspace has the deployment '{one.name}' on this server. Give this "
+                "one's deployments and work pool other names in prefect.yaml, or delete the "
+                "other's in the UI."
+            )
 
 
-def registered(api: Api, wanted: list[dict[str, Any]]) -> dict[str, Any]:
-    names = {"name": {"any_": [str(one["name"]) for one in wanted]}}
-    body = {"deployments": names, "work_pools": {"name": {"any_": pools_of(wanted)}}}
-    found = api.post("/deployments/filter", json=body).raise_for_status().json()
-    return {one["id"]: one for one in found}
+def registered(client: "SyncPrefectClient", wanted: list[dict[str, Any]]) -> set[str]:
+    found = listed(client, name={"any_": [str(one["name"]) for one in wanted]})
+    return {str(one.id) for one in found if one.work_pool_name in pools_of(wanted)}
+
+
+def listed(client: "SyncPrefectClient", **criteria: Any) -> list["DeploymentResponse"]:
+    """The server's deployments that meet these criteria, page by page."""
+    from prefect.client.schemas.filters import DeploymentFilter
+
+    chosen, found = DeploymentFilter.model_validate(criteria), list["DeploymentResponse"]()
+    while page := client.read_deployments(deployment_filter=chosen, offset=len(found)):
+        found += page
+    return found

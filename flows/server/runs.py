@@ -1,4 +1,4 @@
-"""Prefect's record of flow runs: missed ones, orphaned ones, and what they have published.
+"""Prefect's record of a workspace's flow runs: missed ones, orphaned ones and finished ones.
 
 Deployments have no concurrency limit. A killed run leaks Prefect's slot, but never the
 workspace's lock, so that lock alone makes runs wait.
@@ -6,89 +6,128 @@ workspace's lock, so that lock alone makes runs wait.
 
 import os
 import signal
-import sqlite3
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from uuid import UUID
 
-import httpx
 from filelock import FileLock
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas import FlowRun, TaskRun
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.states import Cancelled, Crashed
 
-from ...storage import cache
-from ...storage.errors import UserError
-from ...storage.files import read_json_or
 from ...storage.workspace import Workspace, is_locked
-from . import database
-from .process import Api, api_client, joined_file, running_settings
+from .process import tag_of
 
-FLOWS = ["full-pipeline", "refresh"]
-PAGE = 200  # the most that the API returns at once
+T = TypeVar("T")
+
+FLOWS = FlowFilter.model_validate({"name": {"any_": ["full-pipeline", "refresh"]}})
+ENDED = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 STARTING = timedelta(minutes=5)  # the longest that a worker takes to start a run's process
 SUPERSEDED = "A later run of this schedule is due, and does the same work."
-FLUSH_SECONDS = 11  # twice as long as a server holds events before it writes them
 
 
-def every(api: Api, kind: str, **filters: Any) -> list[dict[str, Any]]:
-    """Of this workspace's runs alone, since a joined server has others too."""
-    filters["flow_runs"] = filters.get("flow_runs", {}) | {"tags": {"all_": [api.tag]}}
-    rows: list[dict[str, Any]] = []
-    while True:
-        body = {"flows": {"name": {"any_": FLOWS}}, "limit": PAGE, "offset": len(rows), **filters}
-        page = api.post(f"/{kind}/filter", json=body).raise_for_status().json()
-        rows += page
-        if len(page) < PAGE:
-            return rows
-
-
-def in_states(api: Api, *types: str) -> list[dict[str, Any]]:
-    return every(api, "flow_runs", flow_runs={"state": {"type": {"any_": types}}})
-
-
-def end(api: Api, kind: str, run: dict[str, Any], state: str, message: str) -> None:
-    body = {"state": {"type": state, "message": message}, "force": True}
-    api.post(f"/{kind}/{run['id']}/set_state", json=body).raise_for_status()
-
-
-def drop_missed(api: Api) -> None:
-    """Of a deployment's overdue runs, keep the latest."""
-    now, seen = datetime.now(UTC), set()
-    timed = [run for run in in_states(api, "SCHEDULED") if run["auto_scheduled"]]
-    for run in sorted(timed, key=due_at, reverse=True):
-        if due_at(run) <= now:
-            if run["deployment_id"] in seen:
-                end(api, "flow_runs", run, "CANCELLED", SUPERSEDED)
-            seen.add(run["deployment_id"])
-
-
-def due_at(run: dict[str, Any]) -> datetime:
-    return datetime.fromisoformat(run["expected_start_time"])
-
-
-def is_superseded(api: Api, deployment_id: str, due: datetime) -> bool:
-    after, before = (time.isoformat() for time in (due + timedelta(seconds=1), datetime.now(UTC)))
-    later = every(
-        api,
-        "flow_runs",
-        deployments={"id": {"any_": [deployment_id]}},
-        flow_runs={
-            "expected_start_time": {"after_": after, "before_": before},
-            "state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING", "COMPLETED"]}},
-        },
+def client_of(settings: Mapping[str, str]) -> SyncPrefectClient:
+    return SyncPrefectClient(
+        settings["PREFECT_API_URL"],
+        auth_string=settings.get("PREFECT_API_AUTH_STRING"),
+        api_key=settings.get("PREFECT_API_KEY"),
     )
-    return any(run["auto_scheduled"] for run in later)
 
 
-def life_sign(workspace: Workspace, run_id: str) -> Path:
-    return workspace.prefect / "runs" / f"{run_id}.lock"
+class Runs:
+    """This workspace's runs alone, since a joined server has others too."""
+
+    def __init__(self, client: SyncPrefectClient, workspace: Workspace) -> None:
+        self.client = client
+        self.workspace = workspace
+
+    def every(self, read: Callable[..., list[T]], **criteria: Any) -> list[T]:
+        """All that a client's method lists for the runs that meet these criteria, page by page."""
+        ours = FlowRunFilter.model_validate({"tags": {"all_": [tag_of(self.workspace)]}} | criteria)
+        found: list[T] = []
+        while page := read(flow_filter=FLOWS, flow_run_filter=ours, offset=len(found)):
+            found += page
+        return found
+
+    def in_states(self, *types: str, **criteria: Any) -> list[FlowRun]:
+        return self.every(self.client.read_flow_runs, state={"type": {"any_": types}}, **criteria)
+
+    def tasks(self, run: UUID) -> list[TaskRun]:
+        return self.every(self.client.read_task_runs, id={"any_": [run]})
+
+    def drop_missed(self) -> None:
+        """Of a deployment's overdue runs, keep the latest."""
+        overdue = self.in_states("SCHEDULED", expected_start_time={"before_": datetime.now(UTC)})
+        timed = sorted((run for run in overdue if run.auto_scheduled), key=due_at)
+        latest = {run.deployment_id: run.id for run in timed}
+        for run in timed:
+            if run.id != latest[run.deployment_id]:
+                self.client.set_flow_run_state(run.id, Cancelled(message=SUPERSEDED), force=True)
+
+    def is_superseded(self, run: FlowRun) -> bool:
+        """Whether a later run of its schedule is due, or has done its work."""
+        since = {"after_": due_at(run) + timedelta(seconds=1), "before_": datetime.now(UTC)}
+        later = self.in_states(
+            *("SCHEDULED", "PENDING", "RUNNING", "COMPLETED"),
+            deployment_id={"any_": [run.deployment_id]},
+            expected_start_time=since,
+        )
+        return any(one.auto_scheduled for one in later)
+
+    def orphans(self, has_worker: bool = False) -> list[FlowRun]:
+        """Runs that Prefect believes to be under way, and that have no process."""
+
+        def has_process(run: FlowRun) -> bool:
+            assert run.state
+            starting = run.state.is_pending() and datetime.now(UTC) - run.state.timestamp < STARTING
+            return (has_worker and starting) or is_locked(life_sign(self.workspace, run.id))
+
+        active = self.in_states("PENDING", "RUNNING", "CANCELLING")
+        return [run for run in active if not has_process(run)]
+
+    def close(self, orphans: Sequence[FlowRun], stopped: bool = False) -> None:
+        """End these runs and their tasks, as Cancelled if someone stopped them, else as Crashed."""
+        cause = "`huiying up` was stopped" if stopped else "Its process ended"
+        message = f"{cause} before this run had. The next run goes on from there."
+        for run in orphans:
+            state = Cancelled if stopped or run.state_type == "CANCELLING" else Crashed
+            for task in self.tasks(run.id):
+                if task.state_type not in ENDED:
+                    self.client.set_task_run_state(task.id, state(message=message), force=True)
+            self.client.set_flow_run_state(run.id, state(message=message), force=True)
+            remove_life_sign(self.workspace, run.id)
+
+    def kill_deployed(self) -> None:
+        """End the runs that outlived their worker. Each is in a process group of its own."""
+        for note in self.workspace.prefect.glob("runs/*.group"):
+            with suppress(OSError, ValueError):
+                if is_locked(note.with_suffix(".lock")):  # so the number is not a reused one
+                    os.killpg(int(note.read_text()), signal.SIGKILL)
+                    FileLock(note.with_suffix(".lock")).acquire(timeout=5).lock.release()
+
+
+def due_at(run: FlowRun) -> datetime:
+    assert run.expected_start_time
+    return run.expected_start_time
+
+
+def life_sign(workspace: Workspace, run: UUID) -> Path:
+    return workspace.prefect / "runs" / f"{run}.lock"
+
+
+def remove_life_sign(workspace: Workspace, run: UUID) -> None:
+    for suffix in (".group", ".lock"):
+        life_sign(workspace, run).with_suffix(suffix).unlink(missing_ok=True)
 
 
 @contextmanager
-def alive(workspace: Workspace, run_id: str, deployed: bool) -> Iterator[None]:
+def alive(workspace: Workspace, run: UUID, deployed: bool) -> Iterator[None]:
     """Show `huiying up` that this run has a process and, if a worker started it, which."""
-    lock = life_sign(workspace, run_id)
+    lock = life_sign(workspace, run)
     lock.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock):
         try:
@@ -96,72 +135,4 @@ def alive(workspace: Workspace, run_id: str, deployed: bool) -> Iterator[None]:
                 lock.with_suffix(".group").write_text(str(os.getpgrp()) if deployed else "")
             yield
         finally:
-            lock.with_suffix(".group").unlink(missing_ok=True)
-            lock.unlink(missing_ok=True)
-
-
-def stop_deployed(workspace: Workspace) -> None:
-    """End the runs that outlived their worker. Each is in a process group of its own."""
-    for note in workspace.prefect.glob("runs/*.group"):
-        with suppress(OSError, ValueError):
-            if is_locked(note.with_suffix(".lock")):  # so the number is not a reused one
-                os.killpg(int(note.read_text()), signal.SIGKILL)
-                FileLock(note.with_suffix(".lock")).acquire(timeout=5).lock.release()
-
-
-def orphans(api: Api, workspace: Workspace, has_worker: bool) -> list[dict[str, Any]]:
-    """Runs that Prefect believes to be under way, and that have no process."""
-
-    def starting(run: dict[str, Any]) -> bool:
-        age = datetime.now(UTC) - datetime.fromisoformat(run["state"]["timestamp"])
-        return has_worker and run["state_type"] == "PENDING" and age < STARTING
-
-    active = in_states(api, "PENDING", "RUNNING", "CANCELLING")
-    return [r for r in active if not starting(r) and not is_locked(life_sign(workspace, r["id"]))]
-
-
-def close(
-    api: Api, workspace: Workspace, runs: Sequence[dict[str, Any]], stopped: bool = False
-) -> None:
-    cause = "`huiying up` was stopped" if stopped else "Its process ended"
-    message = f"{cause} before this run had. The next run goes on from there."
-    for run in runs:
-        state = "CANCELLED" if stopped or run["state_type"] == "CANCELLING" else "CRASHED"
-        unfinished = {"state": {"type": {"any_": ["PENDING", "RUNNING", "SCHEDULED"]}}}
-        for task in every(
-            api, "task_runs", flow_runs={"id": {"any_": [run["id"]]}}, task_runs=unfinished
-        ):
-            end(api, "task_runs", task, state, message)
-        end(api, "flow_runs", run, state, message)
-        for suffix in (".lock", ".group"):
-            life_sign(workspace, run["id"]).with_suffix(suffix).unlink(missing_ok=True)
-
-
-def purge(workspace: Workspace) -> None:
-    """Delete all that runs have published or logged, since any of it may quote the corpus."""
-    if running_settings(workspace):
-        time.sleep(FLUSH_SECONDS)
-    for log in workspace.prefect.glob("*.log"):
-        log.write_bytes(b"")
-    cache.remove(workspace.prefect / "storage")  # the errors of failed runs
-    try:
-        database.erase(workspace)
-        if settings := read_json_or(joined_file(workspace), None):
-            with api_client(settings, workspace) as api:
-                purge_joined(api)
-    except (sqlite3.Error, ConnectionError, httpx.HTTPError) as error:
-        cause = str(error).partition("\n")[0]
-        record = joined_file if isinstance(error, httpx.HTTPError) else database.used_file
-        raise UserError(
-            f"The text is gone from the bot, but not yet from Prefect's records ({cause}). Run "
-            f"`huiying forget` again; if that server is gone for good, first delete "
-            f"{record(workspace)}."
-        ) from None
-
-
-def purge_joined(api: Api) -> None:
-    """A run's logs and task runs go with it."""
-    for artifact in every(api, "artifacts"):
-        api.delete(f"/artifacts/{artifact['id']}").raise_for_status()
-    for run in in_states(api, "COMPLETED", "FAILED", "CRASHED", "CANCELLED"):
-        api.delete(f"/flow_runs/{run['id']}").raise_for_status()
+            remove_life_sign(workspace, run)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import UUID
 
 import httpx
 from dotenv import dotenv_values, set_key, unset_key
@@ -12,20 +14,15 @@ from dotenv import dotenv_values, set_key, unset_key
 from ...pipeline.runtime.ports import free_port
 from ...storage.errors import UserError
 from ...storage.files import write_json
+from ...storage.forgotten import Forgotten
 from ...storage.workspace import Workspace
-from . import runs
 from .deployments import create_pool, deploy, deployment_file, pools_of, read_deployments
-from .process import (
-    Api,
-    Service,
-    address_file,
-    api_client,
-    environment,
-    joined_environment,
-    joined_file,
-    owning,
-    server,
-)
+from .erase import erase_typed
+from .process import address_file, environment, joined_environment, owning, server
+from .service import Service
+
+if TYPE_CHECKING:
+    from .runs import Runs
 
 Say = Callable[[str], None]
 
@@ -44,21 +41,25 @@ def up(workspace: Workspace, port: int, join: str | None, say: Say) -> None:
     os.environ.update(settings)  # Prefect reads its settings on import
     file = deployment_file()
     pools = pools_of(read_deployments(file))
+    from .runs import Runs, client_of
+
     with ExitStack() as stack:
         stack.enter_context(owning(workspace))
-        api = stack.enter_context(api_client(settings, workspace))
+        runs = Runs(client := stack.enter_context(client_of(settings)), workspace)
         services = []
         if join:
-            check_joined(api)
-            write_json(joined_file(workspace), settings)
+            check_joined(runs)
         else:
             say("Starting the Prefect server…")
             services.append(stack.enter_context(server(workspace, port)))
-        create_pool(api, pools[0])
-        runs.close(api, workspace, runs.orphans(api, workspace, has_worker=False))
-        deploy(api, workspace, file, settings)
-        runs.drop_missed(api)
-        stack.callback(wind_up, api, workspace)
+        create_pool(client, pools[0])
+        runs.close(runs.orphans())
+        deploy(client, workspace, file)
+        runs.drop_missed()
+        if forgotten := Forgotten.read(workspace):  # `forget` may not have reached this server
+            for note in erase_typed(runs, forgotten.quoted_in):
+                say(note)
+        stack.callback(wind_up, runs)
         services.append(stack.enter_context(worker(workspace, pools[0], settings)))
         write_json(address_file(workspace), settings)
         tell_prefect_command(settings)
@@ -68,21 +69,21 @@ def up(workspace: Workspace, port: int, join: str | None, say: Say) -> None:
             f"Ctrl-C stops it.\n{password}"
             "In this folder: prefect deployment run full-pipeline/default --watch"
         )
-        supervise(api, workspace, services, say)
+        supervise(runs, services, say)
 
 
-def check_joined(api: Api) -> None:
+def check_joined(runs: "Runs") -> None:
     try:
-        api.post("/flows/count", json={}).raise_for_status().json()
+        runs.client.count_flow_runs()
     except (httpx.HTTPError, ValueError) as error:
         status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
         if status in (401, 403):
             raise UserError(
-                f"The Prefect server at {api.base_url} wants a password. "
+                f"The Prefect server at {runs.client.api_url} wants a password. "
                 "Set PREFECT_API_AUTH_STRING to user:password, or set PREFECT_API_KEY."
             ) from None
         raise UserError(
-            f"No Prefect server answers at {api.base_url}. Start it, or check --server."
+            f"No Prefect server answers at {runs.client.api_url}. Start it, or check --server."
         ) from None
 
 
@@ -93,30 +94,32 @@ def worker(workspace: Workspace, pool: str, settings: dict[str, str]) -> Service
     return Service(workspace, arguments, settings | {"PREFECT_WORKER_QUERY_SECONDS": "3"})
 
 
-def supervise(api: Api, workspace: Workspace, services: Sequence[Service], say: Say) -> None:
-    suspects: set[str] = set()
+def supervise(runs: "Runs", services: Sequence[Service], say: Say) -> None:
+    from prefect.exceptions import PrefectException
+
+    suspects: set[UUID] = set()
     swept = time.monotonic()
     while True:
         time.sleep(0.5)
         # Neither a full disk nor a server that is down may end the supervisor.
-        with suppress(OSError, httpx.HTTPError):
+        with suppress(OSError, httpx.HTTPError, PrefectException):
             for service in services:
                 if service.revive():
                     say(f"The Prefect {service.name} stopped and was restarted: see {service.log}.")
             if time.monotonic() - swept >= SWEEP_SECONDS:
                 swept = time.monotonic()
                 # Twice in a row: a run is also without its lock just as it starts and ends.
-                found = runs.orphans(api, workspace, has_worker=True)
-                runs.close(api, workspace, [run for run in found if run["id"] in suspects])
-                suspects = {run["id"] for run in found}
-                runs.drop_missed(api)
+                found = runs.orphans(has_worker=True)
+                runs.close([run for run in found if run.id in suspects])
+                suspects = {run.id for run in found}
+                runs.drop_missed()
 
 
-def wind_up(api: Api, workspace: Workspace) -> None:
+def wind_up(runs: "Runs") -> None:
     """After the worker has stopped, which leaves its runs marked as running."""
-    runs.stop_deployed(workspace)
+    runs.kill_deployed()
     with suppress(httpx.HTTPError):
-        runs.close(api, workspace, runs.orphans(api, workspace, has_worker=False), stopped=True)
+        runs.close(runs.orphans(), stopped=True)
 
 
 def tell_prefect_command(settings: dict[str, str]) -> None:
