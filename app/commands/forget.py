@@ -55,9 +55,10 @@ def forget(
             confirm()
         carry_out(place, found, Console().progress("forget"))
 
-        from ...flows.server.runs import purge
+        from ...flows.server.erase import erase_from_prefect
 
-        purge(place)
+        for note in erase_from_prefect(place, found.forgotten.quoted_in):
+            print(note, file=sys.stderr)
     for folder in (place.releases / name for name in found.releases):
         if Release.exists(folder):
             print(f"{folder} is your own copy, and still holds it. Delete it.", file=sys.stderr)

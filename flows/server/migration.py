@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from ...storage import cache
-from ...storage.files import read_json_or, write_json
+from ...storage.files import read_json, write_json
 from ...storage.workspace import Workspace
 from . import database
 
@@ -44,14 +44,17 @@ END $$
 def clear_old_records(workspace: Workspace) -> list[str]:
     """Clear what is still to be cleared, and return a note on each place that could not be."""
     record, left, notes = workspace.prefect / TO_CLEAR, [], []
-    if (places := read_json_or(record, None)) == []:
+    if (places := read_or(record, None)) == []:
         return []
-    for kind, where in old_places(workspace) if places is None else places:
+    clear: dict[str, Any] = {
+        "files": clear_files,
+        "postgres": clear_postgres,
+        "joined": clear_joined,
+    }
+    for kind, where in places or old_places(workspace):
         try:
-            {"files": clear_files, "postgres": clear_postgres, "joined": clear_joined}[kind](
-                workspace, where
-            )
-        except (sqlite3.Error, OSError, httpx.HTTPError) as error:
+            clear[kind](workspace, where)
+        except (sqlite3.Error, OSError, ValueError, httpx.HTTPError) as error:
             left.append([kind, where])
             cause = str(error).partition("\n")[0]
             notes.append(
@@ -64,9 +67,16 @@ def clear_old_records(workspace: Workspace) -> list[str]:
     return notes
 
 
+def read_or(path: Path, default: Any) -> Any:
+    """A damaged record counts as a missing one."""
+    with suppress(OSError, ValueError):
+        return read_json(path)
+    return default
+
+
 def old_places(workspace: Workspace) -> list[tuple[str, Any]]:
-    databases = read_json_or(workspace.prefect / "databases.json", {}).values()
-    joined = read_json_or(workspace.prefect / "joined.json", None)
+    databases = read_or(workspace.prefect / "databases.json", {}).values()
+    joined = read_or(workspace.prefect / "joined.json", None)
     return [
         ("files", None),
         *(("postgres", url) for url in databases),
