@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import httpx
@@ -36,7 +36,7 @@ class Summary:
                 with get_client(sync_client=True) as client:
                     client.update_artifact(self.id, ArtifactUpdate(data=page))
             else:
-                self.id = create_markdown_artifact(page, key="summary")
+                self.id = cast(UUID, create_markdown_artifact(page, key="summary"))
         except httpx.HTTPError as error:
             get_run_logger().warning("The summary was not saved: %s", type(error).__name__)
 

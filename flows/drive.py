@@ -1,5 +1,6 @@
 """The body of every flow: wait for the workspace, run the graph, and tell Prefect how it ended."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -12,13 +13,13 @@ from prefect import flow, get_client, get_run_logger, tags
 from prefect.client.schemas import FlowRun
 from prefect.context import FlowRunContext
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import Pause, TerminationSignal
+from prefect.exceptions import FailedRun, Pause, TerminationSignal
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Cancelled, Completed, Failed, State
 
 from ..pipeline.runtime.driver import Driver
 from ..pipeline.runtime.progress import Console
-from ..pipeline.runtime.request import Request
+from ..pipeline.runtime.request import Request, Starter
 from ..storage.errors import UserError
 from ..storage.releases import release_ids
 from ..storage.workspace import Workspace
@@ -53,13 +54,14 @@ def drive(driver: Driver, waiting: Callable[[str], None] | None = None) -> State
 def run_deployed(request: Request) -> State:
     """A worker's run. It waits its turn, and prints nothing."""
     run = this_run()
+    logging.getLogger("prefect.flow_runs").addFilter(is_news)
     try:
         with runs.alive(Workspace.at(), run.id, deployed=True):
             if request.corpus or request.curated or request.overrides or request.workspace:
                 typed_marker(Workspace.at()).touch()
             queue = Queue(run)
             queue.give_way()
-            starter = "schedule" if run.auto_scheduled else "deployment"
+            starter: Starter = "schedule" if run.auto_scheduled else "deployment"
             driver = Driver(replace(request, starter=starter), Console(quiet=True))
             return drive(driver, queue.wait)
     except SupersededError:
@@ -92,6 +94,11 @@ def run_here(driver: Driver) -> None:
         raise errors[0]
     if driver.record.state == "rejected":
         raise UserError("The new release was rejected, so the live one has not changed.")
+
+
+def is_news(line: logging.LogRecord) -> bool:
+    """False for the traceback that Prefect logs when a flow returns Failed."""
+    return not (line.exc_info and isinstance(line.exc_info[1], FailedRun))
 
 
 def this_run() -> FlowRun:

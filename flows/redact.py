@@ -34,8 +34,8 @@ def redact(message: str, known: Iterable[str] = ()) -> str:
     phrases = [text for text in own_texts() if " " in text and text in message]
     shown = [False] * len(message)
     for phrase in (*phrases, *known):
-        for found in re.finditer(re.escape(phrase), message):
-            shown[found.start() : found.end()] = [True] * len(phrase)
+        for found in re.finditer(re.escape(phrase) + r"([.,;:](?!\S))?", message):
+            shown[found.start() : found.end()] = [True] * len(found[0])
     masked = "".join(
         c if keep or c.isspace() else HIDDEN for c, keep in zip(message, shown, strict=True)
     )

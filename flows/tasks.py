@@ -11,7 +11,6 @@ import httpx
 from prefect import Task, allow_failure, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import Pause
-from prefect.futures import PrefectConcurrentFuture
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 
@@ -36,9 +35,9 @@ class Tasks:
         self.driver = driver
         self.retry = retry
         self.summary = Summary(driver.record)
-        self.futures: dict[str, PrefectConcurrentFuture[Any]] = {}
+        self.futures: dict[str, Any] = {}  # Prefect's, each around one of a thread pool
         self.errors: dict[str, BaseException] = {}
-        self.cancelled: Future[None] = Future()
+        self.cancelled: Future[Any] = Future()
         self.lanes: SimpleQueue[Mapping[str, str]] = SimpleQueue()
         self.looked = time.monotonic()
 

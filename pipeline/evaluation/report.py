@@ -1,6 +1,5 @@
 """Write the report: `report.html`, `report.json`, and `artifacts.json` for the Prefect UI."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,7 @@ from ...storage.cache import Output
 from ...storage.files import write_json
 from .catalog import METRICS, printed
 from .findings import findings
-from .sections import Found, Section, sections
-
-AS_TABLES = ("Scores", "Published claims")  # these are table artifacts too, for sorting and export
+from .sections import MAIN, Found, Section, repliers, sections
 
 
 def write_report(
@@ -23,15 +20,21 @@ def write_report(
     parts = sections(found)
     write_json(folder / "report.json", found)
     (folder / "report.html").write_text(html(found, parts), encoding="utf-8")
-    tables = {
-        part.title: [{title or "Replier": cell for title, cell in row.items()} for row in part.rows]
-        for part in parts
-        if part.title in AS_TABLES
-    }
-    pages = {"report": markdown(found, parts)}
-    write_json(
-        folder / "artifacts.json", {"summary": summary(found), "tables": tables, "pages": pages}
-    )
+    shown = {"summary": summary(found), "tables": {"scores": score_rows(found)}}
+    write_json(folder / "artifacts.json", shown)
+
+
+def score_rows(found: Found) -> list[dict[str, Any]]:
+    """The main scores as numbers, which is how the Prefect UI may be given them."""
+    return [
+        {"replier": row["label"]}
+        | {
+            METRICS[n].label: row["metrics"][n]["value"]
+            for n in (*MAIN, "recall")
+            if n in row["metrics"]
+        }
+        for row in (repliers(found) if found["table"] else ())
+    ]
 
 
 def figure(check: Found) -> str:
@@ -86,31 +89,3 @@ def html(found: Found, parts: list[Section]) -> str:
         provenance=provenance(found),
         leaks=leaks(found),
     )
-
-
-def markdown(found: Found, parts: list[Section]) -> str:
-    headline = found["headline"]
-    blocks = [f"# {headline['title']}", f"{headline['detail']} {leaks(found)}", provenance(found)]
-    blocks += [
-        f"- **{check['question']} {check['answer']}.** "
-        f"{check['label']} {figure(check)}. {check['scale']}"
-        for check in headline["checks"]
-    ]
-    for part in parts:
-        blocks += [f"## {part.title}", part.note]
-        if part.image:
-            blocks.append(f"![{part.title}]({part.image})")
-        elif part.style == "corpus":
-            blocks += ["\n".join(fenced(row)) for row in part.rows]
-        else:
-            lines = [[*part.rows[0]], ["---"] * len(part.rows[0]), *map(dict.values, part.rows)]
-            cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
-            blocks.append("\n".join(f"| {' | '.join(line)} |" for line in cells))
-    return "\n\n".join(blocks)
-
-
-def fenced(row: Mapping[str, str]) -> list[str]:
-    """A code block, since escaped text could still be turned into links."""
-    lines = [f"{title}: {' '.join(text.split())}" for title, text in row.items()]
-    fence = "```" + max(re.findall("`+", " ".join(lines)), key=len, default="")
-    return [f"{fence}text", *lines, fence]

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...settings import load_settings
-from ...settings.load import SETTINGS_FILE
+from ...settings.load import FIELDS, SETTINGS_FILE
 from ...storage.files import read_json_or, write_json
 from ...storage.origins import BLOCK_WORDS
 from ...storage.workspace import Workspace
 
-PATHS = ("split.valid", "split.test", "segment.dictionary", "ranker.base")
+PATHS = ("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder")
 
 
 def key_of(choice: str) -> str:
@@ -26,9 +26,14 @@ def lasting(choices: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"{key}={value}" for key, value in chosen.items() if key != BLOCK_WORDS)
 
 
+def current(choices: Iterable[str]) -> list[str]:
+    """Saved choices, without those of settings that an upgrade has since removed."""
+    return [choice for choice in choices if key_of(choice) in FIELDS]
+
+
 def saved(workspace: Workspace) -> list[str]:
     """The choices of the last run that was started by hand."""
-    return read_json_or(workspace.choices, [])
+    return current(read_json_or(workspace.choices, []))
 
 
 def save(workspace: Workspace, choices: Sequence[str]) -> None:

@@ -68,7 +68,7 @@ class Request:
         if self.starter == "command" and not self.refresh:
             return workspace.saved_sources(), [c for c in saved if c.startswith("read.")]
         if origin := Origin.read(workspace, live := live_id(workspace)):
-            return origin.sources, list(origin.choices)
+            return origin.sources, choices.current(origin.choices)
         return (workspace.saved_sources(), saved) if live or self.by_hand else (Sources(), [])
 
     def repeated(self) -> list[str]:

@@ -32,7 +32,6 @@ class Result:
     tables: Mapping[str, list[dict[str, Any]]] = field(
         default_factory=dict
     )  # for `status` and the UI
-    pages: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, *outputs: Output, **fields: Any) -> "Result":

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -169,7 +170,8 @@ def test_the_prefect_command_runs_the_deployment_and_each_stage_is_cached(up):
     assert arrows == {stage.name: {*stage.needs, *stage.after} for stage in plan(Request())}
     assert arrows["read"] == {"crawl"} and arrows["retriever"] == {"split", "word2vec"}
     summary = up.summary(run.id)
-    assert "| kept | 2,401 |" in summary and summary.count("![Loss by step]") == 3
+    assert "| kept | 2,401 |" in summary and summary.count(": learning curve") == 3
+    assert re.search(r"\| Default \| \d", summary)
     assert f"{live_id(up.workspace)} is already live" in summary
 
 

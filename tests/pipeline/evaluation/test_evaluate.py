@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from markdown_it import MarkdownIt
 from toy import build, edit_module, toy_pairs, write_tsv
 
 from huiying.chat import Bot, networks
 from huiying.chat.choosers.paper import PostRanking
 from huiying.chat.sources import stored
 from huiying.chat.systems import SYSTEMS, System
+from huiying.flows.redact import redact_table
 from huiying.pipeline.evaluation import comparison, report
 from huiying.pipeline.evaluation.evaluate import evaluate
 from huiying.pipeline.evaluation.scoring import score_system
@@ -142,8 +142,8 @@ def test_an_experiment_compares_everything_and_decodes_no_input_twice(copied, mo
     assert generated["or"] > generated["k-5"] >= generated["query-only"]
     assert [claim["verdict"] for claim in found["claims"]].count("not tested") <= 1
     shown = results["evaluate"]
-    assert len(shown.tables["Scores"]) == len(found["table"]) - len(ablations)
-    assert shown.pages["report"].count("(data:image/png;base64,") == 2
+    assert len(shown.tables["scores"]) == len(found["table"]) - len(ablations)
+    assert all(row["replier"] != "…" for row in redact_table(shown.tables["scores"]))
 
 
 @pytest.mark.parametrize(
@@ -185,15 +185,13 @@ def test_corpus_text_stays_text_and_nothing_is_fetched(trained):
     hostile = '"><script>alert(1)</script> | ``` ![图](x.png) [链](y) **粗** {{ 1 }} &lt;'
     found = read_report(trained)
 
-    def pages(text):
+    def page_of(text):
         replies = dict.fromkeys(found["examples"][0]["replies"], text)
         changed = found | {"examples": [{"query": text, "replies": replies}]}
-        parts = sections(changed)
-        as_html = MarkdownIt().enable("table").render(report.markdown(changed, parts))
-        return Page(report.html(changed, parts)), Page(as_html)
+        return Page(report.html(changed, sections(changed)))
 
-    for plain, page in zip(pages("你好"), pages(f"{hostile}\n```\n<b>"), strict=True):
-        assert page.markup == plain.markup
-        assert hostile in page.text
-        links = [v for _, pairs in page.markup for name, v in pairs if name in ("src", "href")]
-        assert [link[:10] for link in links] == ["data:image"] * 2
+    page = page_of(f"{hostile}\n```\n<b>")
+    assert page.markup == page_of("你好").markup
+    assert hostile in page.text
+    links = [v for _, pairs in page.markup for name, v in pairs if name in ("src", "href")]
+    assert [link[:10] for link in links] == ["data:image"] * 2

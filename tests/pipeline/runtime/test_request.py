@@ -8,7 +8,7 @@ from toy import write_tsv
 
 from huiying.pipeline.runtime import driver
 from huiying.pipeline.runtime.request import Request
-from huiying.storage.files import read_json
+from huiying.storage.files import read_json, write_json
 from huiying.storage.releases import live_id
 from huiying.storage.status import status
 
@@ -70,3 +70,9 @@ def test_the_settings_file_adds_its_block_words_and_takes_them_back(workspace, m
         assert blocked(workspace) == ["葱", "香菜"]
     file.write_text("")
     assert blocked(workspace) == ["香菜"]
+
+
+def test_a_saved_choice_of_a_setting_that_is_gone_stops_no_run(workspace):
+    workspace.create()
+    write_json(workspace.choices, ["chat.no_longer=1", "chat.k=2"])
+    assert Request(str(workspace.root), starter="deployment").settings().chat.k == 2
