@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -19,10 +19,22 @@ from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
 from .assets import ReleaseAssets
 from .corpus import Visible
+from .turn import SearchScope
 
-if TYPE_CHECKING:
-    from .bot import Bot
 
+class Watched(Protocol):
+    """What this file needs of a `Bot`."""
+
+    assets: ReleaseAssets
+    scope: SearchScope
+    watch: "Watch | None"
+    forgotten_rows: np.ndarray | None  # those of the watch's that have left its scope
+
+    @classmethod
+    def of(cls, release: Release) -> Self: ...
+
+
+B = TypeVar("B", bound=Watched)
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -37,7 +49,7 @@ class Watch:
         # Opened now, since `forget` may have deleted the file by the time it is needed.
         self.pairs = release.files["pairs.parquet"].path.open("rb")
         self.hidden: np.ndarray | None = None  # the rows that are forgotten, once there are any
-        self.successor: Bot | None = None
+        self.successor: Any = None  # the live release's bot, once this one has lost a file
         self.lock = Lock()
         self.stamp = stamp_of(workspace.forgotten)
         self.obey(Forgotten.read(workspace))
@@ -80,7 +92,7 @@ def stamp_of(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def catch_up(bot: "Bot") -> None:
+def catch_up(bot: Watched) -> None:
     """Take the rows that have been forgotten out of the bot's scope."""
     if not (watch := bot.watch):
         return
@@ -91,14 +103,14 @@ def catch_up(bot: "Bot") -> None:
             bot.scope, bot.forgotten_rows = bot.scope._replace(visible=visible), watch.hidden
 
 
-def obeying(method: Callable[Concatenate["Bot", P], T]) -> Callable[Concatenate["Bot", P], T]:
+def obeying(method: Callable[Concatenate[B, P], T]) -> Callable[Concatenate[B, P], T]:
     """Catch up before the method runs.
 
     A bot loads its files on first use. If `forget` has deleted one, the live release answers.
     """
 
     @wraps(method)
-    def call(bot: "Bot", /, *arguments: P.args, **options: P.kwargs) -> T:
+    def call(bot: B, /, *arguments: P.args, **options: P.kwargs) -> T:
         watch = bot.watch
         if watch and watch.successor:
             return call(watch.successor, *arguments, **options)
