@@ -5,7 +5,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -39,14 +40,29 @@ def check_space(folder: Path) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
-def size_of(path: Path) -> int:
-    """The bytes in a file or under a folder, while another process may be deleting some."""
-    total = 0
+def files_under(path: Path) -> Iterator[os.stat_result]:
+    """The status of a file, or of each under a folder. Another process may be deleting some."""
     walked = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     for file in walked if path.is_dir() else [path]:
         with suppress(FileNotFoundError):
-            total += file.stat().st_size
-    return total
+            yield file.stat()
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file or under a folder. A file with several names counts once."""
+    return sum({(file.st_dev, file.st_ino): file.st_size for file in files_under(path)}.values())
+
+
+def freed_by(paths: Iterable[Path]) -> dict[Path, int]:
+    """The bytes that deleting each in turn would free. A file goes with the last of its names."""
+    freed = dict.fromkeys(paths, 0)
+    names: Counter[tuple[int, int]] = Counter()
+    for path in freed:
+        for file in files_under(path):
+            names[file.st_dev, file.st_ino] += 1
+            if names[file.st_dev, file.st_ino] == file.st_nlink:
+                freed[path] += file.st_size
+    return freed
 
 
 @contextmanager

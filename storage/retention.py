@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import cache, written
-from .files import read_json_or, size_of, write_json
+from .files import freed_by, read_json_or, write_json
 from .releases import Pointer, in_use, kept_path
 from .workspace import Workspace
 
@@ -44,7 +44,7 @@ def collect(
         unused = [path for path in releases if path.name not in kept]
         unused += [path for path in written.release_records_in(root) if id_of(path) not in kept]
         unused += [path for path in outputs if path not in needed] + written.scratch_in(root)
-        sizes = {path: size_of(path) for path in sorted(unused)}
+        sizes = freed_by(sorted(unused))
         if not dry:
             for path in sizes:
                 written.remove(path)

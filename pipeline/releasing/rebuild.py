@@ -27,6 +27,7 @@ from .release import assemble, corpus_files
 from .scrub import DICTIONARY
 
 NETWORKS = ("retriever", "generator", "seq2seq", "ranker")  # those that learnt the user's words
+SHEET_VECTORS = "triage/sheet-vectors.safetensors"
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ def rebuild(run: Run, found: Findings, forgotten: Forgotten) -> str | None:
         index = index_with(run, Result.of(rest), replace(old, files=kept))
         files = lasting_files(old) | corpus_files(Result.of(rest), index)
         files |= {name: rest.file(name) for name in vocabularies(old)}
+        if found.pairs[: old.description["counts"]["curated"]].any():  # curated rows come first
+            files.pop(SHEET_VECTORS, None)  # without them, a bot computes them as it loads
         about["counts"] = rest.json("counts.json")
     return assemble(run, files, about).output.path.name  # which scrubs settings and dictionary
 

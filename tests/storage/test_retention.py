@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from huiying.storage import cache, retention, written
 from huiying.storage.errors import UserError
-from huiying.storage.files import write_json
+from huiying.storage.files import size_of, write_json
 from huiying.storage.releases import Pointer, open_release, release_ids, report_path, set_live
 from huiying.storage.switch import rollback
 from huiying.storage.workspace import MARKER, Workspace
@@ -121,6 +121,18 @@ def test_in_a_folder_that_format_1_adopted_the_users_files_stay(workspace):
     assert "Nothing to remove" in huiying("gc", workspace.root, "--all").stdout
     assert set(mine) <= set(snapshot(workspace.root))
     assert not (workspace.releases / ("a" * 16) / "pairs").exists()
+
+
+def test_a_file_that_releases_share_is_counted_once_and_freed_with_the_last(workspace):
+    model = workspace.root.with_name("model")
+    model.write_bytes(bytes(10**6))
+    add(workspace, "ab")
+    for letter in "cd":
+        cache.build(workspace.releases / (letter * 16), lambda f: (f / "model").hardlink_to(model))
+    assert size_of(workspace.releases) // 10**6 == 1
+    assert sum(retention.collect(workspace, 2, dry=True).values()) // 10**6 == 0
+    model.unlink()
+    assert sum(retention.collect(workspace, 2).values()) // 10**6 == 1
 
 
 NAMES = st.sets(st.sampled_from(["a", "b.json", "in/c", "in/d", "deep/er/e"]))

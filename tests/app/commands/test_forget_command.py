@@ -13,10 +13,15 @@ from toy import write_tsv
 
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
+from huiying.pipeline.releasing.rebuild import SHEET_VECTORS
+from huiying.pipeline.releasing.release import assemble
+from huiying.pipeline.runtime.run import Run
+from huiying.settings import load_settings
+from huiying.storage.cache import File
 from huiying.storage.errors import UserError
-from huiying.storage.files import read_json
+from huiying.storage.files import file_digest, read_json
 from huiying.storage.forgotten import Forgotten
-from huiying.storage.releases import Pointer, live_id, open_release, release_ids
+from huiying.storage.releases import Pointer, live_id, open_release, release_ids, set_live
 from huiying.storage.workspace import Workspace
 
 __all__ = ["gated"]
@@ -168,3 +173,18 @@ def test_a_workspace_of_format_1_forgets_and_keeps_its_old_hashes(tmp_path):
     bot = Bot.load(frozen.root)
     assert bot.reply("薄荷长得真快").text == "摘几片泡水喝吧"
     assert bot.assets.forgotten.holds("我的储物柜在青石巷九号")
+
+
+def test_other_files_of_a_release_stay_but_the_sheets_vectors_go_with_a_curated_row(tmp_path):
+    frozen = Workspace.at(shutil.copytree(FROZEN, tmp_path / "old"))
+    old, others = open_release(frozen), {"encoder/vocabulary.json", SHEET_VECTORS}
+    (public := tmp_path / "public").write_text('["薄荷", "营业时间"]', "utf-8")
+    files = {name: file for name, file in old.files.items() if name != "release.json"}
+    files |= dict.fromkeys(others, File(public, file_digest(public)))
+    set_live(frozen, assemble(Run(frozen, load_settings()), files, old.description).summary)
+    forget(frozen, "--yes", "--text", "薄荷")
+    assert others <= set(open_release(frozen).files)
+    forget(frozen, "--yes", "--text", "营业时间")
+    release = open_release(frozen)
+    assert SHEET_VECTORS not in release.files
+    assert traces_of("营业时间", frozen.root) == [release.path / "encoder/vocabulary.json"]
