@@ -23,8 +23,10 @@ STRINGS = pa.list_(pa.string())
 PAIR_SCHEMA = pa.schema(
     [(name, STRINGS if name == "history" else pa.string()) for name in Pair._fields]
 )
-# With the rules that rewrote each side while it was read: `pipeline/corpus/redact.py`.
-READ_SCHEMA = pa.schema([*PAIR_SCHEMA, ("context_rules", STRINGS), ("response_rules", STRINGS)])
+# With the rules that rewrote each side as it was read, parted by spaces: see `corpus/redact.py`.
+READ_SCHEMA = pa.schema(
+    [*PAIR_SCHEMA, ("context_rules", pa.string()), ("response_rules", pa.string())]
+)
 DROPPED_SCHEMA = PAIR_SCHEMA.append(pa.field("reason", pa.string()))
 # Joining a text's words gives the text back, spaces included. A curated text stays as its owner
 # wrote it, and its words are those of its normalised form.

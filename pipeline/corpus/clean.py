@@ -89,7 +89,7 @@ def clean_side(table: pa.Table, side: str, off: frozenset[str]) -> list[Turn]:
     """The contexts or the responses, each also with the rules that changed it in `read`."""
     turns = (clean_turn(raw, off) for raw in table[side].to_pylist())
     return [
-        turn._replace(rules=turn.rules.union(earlier)) if earlier else turn
+        turn._replace(rules=turn.rules.union(earlier.split())) if earlier else turn
         for turn, earlier in zip(turns, table[f"{side}_rules"].to_pylist(), strict=True)
     ]
 

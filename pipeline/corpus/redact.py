@@ -10,7 +10,7 @@ from functools import lru_cache
 import pyarrow as pa
 
 from ...settings.clean import CleanSettings
-from ...storage.pairs import READ_SCHEMA, Pair, pairs_table
+from ...storage.pairs import READ_SCHEMA, Pair
 from ...text.normalize import RULES, normalize, rewrite
 from ...text.personal import may_hold_personal_data
 
@@ -21,22 +21,23 @@ def rules_off(settings: CleanSettings) -> frozenset[str] | None:
 
 
 def redacted_table(pairs: Sequence[Pair], off: frozenset[str]) -> pa.Table:
-    table = pairs_table(pairs)
-    columns = {name: table[name] for name in table.column_names}
+    columns = dict(zip(Pair._fields, zip(*pairs, strict=True), strict=True))
     for side in ("context", "response"):
-        texts, rules = zip(*(redact(getattr(pair, side), off) for pair in pairs), strict=True)
-        columns |= {side: texts, f"{side}_rules": rules}
-    columns["history"] = [[redact(turn, off)[0] for turn in pair.history] for pair in pairs]
+        done = [redact(text, off) for text in columns[side]]
+        columns[side], columns[f"{side}_rules"] = zip(*done, strict=True)
+    columns["history"] = tuple(
+        turns and [redact(turn, off)[0] for turn in turns] for turns in columns["history"]
+    )
     return pa.table(columns, schema=READ_SCHEMA)
 
 
-@lru_cache(2**12)  # a post comes back with each of its comments
-def redact(raw: str, off: frozenset[str]) -> tuple[str, Sequence[str]]:
-    """The text to store, and the rules that have changed it."""
+@lru_cache(2**16)  # a post comes back with each of its comments
+def redact(raw: str, off: frozenset[str]) -> tuple[str, str]:
+    """The text to store, and the names of the rules that have changed it."""
     if not may_hold_personal_data(raw):
-        return raw, ()
+        return raw, ""
     text, rules = rewrite(raw, off)
-    return text or remains(raw, rules, off), sorted(rules)
+    return text or remains(raw, rules, off), " ".join(sorted(rules))
 
 
 def remains(raw: str, rules: frozenset[str], off: frozenset[str]) -> str:

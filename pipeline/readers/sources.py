@@ -58,7 +58,8 @@ class Source:
         self.count, self.capped, tally = 0, False, Tally()
         for document in self.documents:
             document.tally, document.part = tally, ""
-        for pair in self.up_to_cap(BY_NAME[self.format].read(self.documents)):
+        pairs = BY_NAME[self.format].read(self.documents)
+        for pair in self.up_to_cap(pairs) if self.settings.max_pairs else pairs:
             self.count += 1
             yield pair
         # Douban's wrong answers and repeated rows are sound, though they give no pair.
