@@ -9,7 +9,7 @@ class OperationsSettings(Section):
     """The gate, and what stays on the disk."""
 
     gate_pairs: int = Field(
-        1000, ge=30, description="Most validation pairs on which newly trained networks are judged."
+        1000, ge=30, description="Most held-out pairs on which newly trained networks are judged."
     )
     refresh_gate_pairs: int = Field(
         300, ge=30, description="The same, for a candidate that has the live release's networks."

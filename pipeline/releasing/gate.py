@@ -70,7 +70,7 @@ def decide(run: Run, live: Release, candidate: Release, intent: Intent) -> Decis
     swapped = swapped_replies(before, after, curated=False)
     new_corpus = is_new_corpus(before, after)
     old, new = comparisons(run, before, after, on_both=new_corpus or bool(swapped))
-    if not new.beats_chance:  # else the replies were put right, or are sound in either order
+    if not new.beats_chance:  # if it does, the replies fit where they now are
         faults += swapped
     worse, notes = weigh(old, new, new_corpus, intent)
     if not old.count and len(before.valid) < MIN_EXAMPLES:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...storage.pairs import SEGMENTED_SCHEMA
 from ...storage.releases import Release
 from ..evaluation.bootstrap import MIN_EXAMPLES
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ...chat.corpus import Corpus
 
 COLUMNS = ["context", "response", "context_words", "response_words", "thread_id"]
+SCHEMA = pa.schema(map(SEGMENTED_SCHEMA.field, COLUMNS))
 HIDDEN_SHARE = 0.1  # of its pairs, the most that a refresh must do without while it is judged
 
 
@@ -40,12 +42,17 @@ class Contents:
 
     @cached_property
     def valid(self) -> pa.Table:
-        return pq.read_table(self.release.files["valid.parquet"].checked(), columns=COLUMNS)
+        return pq.read_table(self.release.files["valid.parquet"].checked(), schema=SCHEMA)
 
     @cached_property
     def train(self) -> np.ndarray:
         """For each row, whether it is a training row."""
         return self.corpus.rows_with("part", ["train"])
+
+    def test_pairs(self, count: int) -> pa.Table:
+        """At most `count` of its test rows, each with a question of its own."""
+        rows = first_of_each_question(self.corpus, self.corpus.rows_with("part", ["test"]))
+        return untrained(pairs_at(self.corpus, spread(rows, count)), self)
 
     def trained_on(self, pairs: pa.Table) -> np.ndarray:
         """For each pair, whether its thread or its question is among the training rows."""
@@ -63,27 +70,31 @@ def is_new_corpus(live: Contents, candidate: Contents) -> bool:
 
 
 def old_pairs(live: Contents, candidate: Contents, retrained: bool, count: int) -> pa.Table:
-    """The live release's validation pairs. New networks may have trained on some: not those."""
-    return sample(untrained(live.valid, candidate) if retrained else live.valid, count)
+    """Held-out pairs of the live release, without any that new networks have trained on."""
+    if not retrained:
+        return sample(live.valid, count)
+    pairs = live.valid
+    # A small corpus has too few validation pairs to show even a large loss. Against another
+    # corpus, whose report does not rest on them, its test pairs make up the number.
+    if len(pairs) < count and is_new_corpus(live, candidate):
+        pairs = pa.concat_tables([pairs, live.test_pairs(count - len(pairs))])
+    return sample(untrained(pairs, candidate), count)
 
 
 def new_pairs(live: Contents, candidate: Contents, retrained: bool, count: int) -> pa.Table:
     """Held-out pairs of the candidate's own corpus."""
-    corpus = candidate.corpus
     if not retrained:  # the networks have seen none of the new pairs, so any will do
+        corpus = candidate.corpus
         learnt = np.isin(corpus.keys, live.corpus.keys[live.train])
         rows = first_of_each_question(corpus, ~corpus.curated & ~learnt)
         return pairs_at(corpus, spread(rows, min(count, int(HIDDEN_SHARE * len(corpus)))))
     # Its validation pairs flatter it, since it was calibrated on them.
-    rows = first_of_each_question(corpus, corpus.rows_with("part", ["test"]))
-    pairs = untrained(pairs_at(corpus, spread(rows, count)), live, candidate)
-    if len(pairs) < MIN_EXAMPLES:
-        return sample(untrained(candidate.valid, live), count)
-    return pairs
+    pairs = untrained(candidate.test_pairs(count), live)
+    return pairs if len(pairs) >= MIN_EXAMPLES else sample(untrained(candidate.valid, live), count)
 
 
-def untrained(pairs: pa.Table, *releases: Contents) -> pa.Table:
-    return pairs.filter(~np.any([release.trained_on(pairs) for release in releases], axis=0))
+def untrained(pairs: pa.Table, release: Contents) -> pa.Table:
+    return pairs.filter(~release.trained_on(pairs))
 
 
 def first_of_each_question(corpus: "Corpus", allowed: np.ndarray) -> np.ndarray:
@@ -92,7 +103,7 @@ def first_of_each_question(corpus: "Corpus", allowed: np.ndarray) -> np.ndarray:
 
 
 def pairs_at(corpus: "Corpus", rows: np.ndarray) -> pa.Table:
-    return pa.table(corpus.values(rows, *COLUMNS), COLUMNS)
+    return pa.table(corpus.values(rows, *COLUMNS), schema=SCHEMA)
 
 
 def question_keys(pairs: pa.Table) -> np.ndarray:

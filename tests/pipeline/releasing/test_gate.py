@@ -1,4 +1,5 @@
 import random
+import re
 from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
@@ -139,10 +140,14 @@ def test_shuffled_replies_under_another_name_do_not_go_live(gated, tmp_path, unr
 def test_a_new_corpus_must_be_better_on_its_own_pairs(
     gated, tmp_path, unreported, retrain, order, outcome
 ):
+    live = open_release(gated)
     other = str(write_tsv(tmp_path / "other.tsv", order(other_topic(2400))))
     verdict = (rerun(gated, other) if retrain else refresh(gated, corpus=(other,)))["promote"]
     assert verdict.outcome == outcome and "worse" in verdicts(verdict, "old")
     assert ("better" in verdicts(verdict, "new")) == (outcome == "Promoted")
+    if retrain:  # the live release's test pairs are asked too
+        asked = int(re.search(r"on (\d+) old pairs", verdict.summary)[1])
+        assert asked > live.description["counts"]["valid"]["scored"]
     if outcome == "Promoted" and not retrain:  # the next refresh is not held to the old corpus
         write_tsv(tmp_path / "other.tsv", other_topic(2400)[10:])
         assert refresh(gated, starter="schedule")["promote"].outcome == "Promoted"
