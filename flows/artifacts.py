@@ -9,6 +9,7 @@ import httpx
 from prefect import get_client, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.actions import ArtifactUpdate
+from prefect.exceptions import PrefectException
 
 from ..pipeline.runtime.record import RunRecord, StageRecord
 from .redact import own_texts, redact, redact_table
@@ -26,18 +27,22 @@ class Summary:
     def __init__(self, record: RunRecord) -> None:
         self.record = record
         self.id: UUID | None = None
+        self.page = ""
 
     def publish(self, headline: str) -> None:
-        """The headline must already be redacted."""
+        """Show the run as it now stands, under a headline that is already redacted."""
         device = redact(self.record.about["device"] or "")
         page = "\n\n".join([headline, device, *sections(list(self.record.stages.values()))])
+        if page == self.page:
+            return
         try:
             if self.id:
                 with get_client(sync_client=True) as client:
                     client.update_artifact(self.id, ArtifactUpdate(data=page))
             else:
                 self.id = cast(UUID, create_markdown_artifact(page, key="summary"))
-        except httpx.HTTPError as error:
+            self.page = page
+        except (httpx.HTTPError, PrefectException) as error:
             get_run_logger().warning("The summary was not saved: %s", type(error).__name__)
 
 
@@ -73,6 +78,7 @@ def chart(curve: Rows) -> str:
         (WIDTH - 30, HEIGHT + 20, f"step {steps:,}"),
     ]
     marks = [f'<text x="{x}" y="{y}" fill="gray">{text}</text>' for x, y, text in labels]
+    marks.append(f'<path d="M{MARGIN} 0v{HEIGHT + 6}h{WIDTH}" fill="none" stroke="gray"/>')
     for at, (loss, (label, colour)) in enumerate(LOSSES.items()):
         points = " ".join(
             f"{MARGIN + WIDTH * row['step'] / steps:.0f},"
@@ -84,6 +90,6 @@ def chart(curve: Rows) -> str:
             f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
         )
         marks.append(f'<text x="{WIDTH - 30}" y="{12 + 16 * at}" fill="{colour}">{label}</text>')
-    size = f'width="{WIDTH + 2 * MARGIN}" height="{HEIGHT + 26}" font-size="12"'
+    size = f'width="{WIDTH + 2 * MARGIN}" height="{HEIGHT + 26}" font-size="12" font-family="sans-serif"'
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(marks)}</svg>'
     return f"![Loss by step](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})"

@@ -78,7 +78,7 @@ class Cluster:
     def pool(
         self, scratch: Path, works: Sequence[Work]
     ) -> Generator[tuple[int, Output], None, None]:
-        """Each call connects anew, so the cluster may be restarted during a long training."""
+        """A `Pool` on the cluster. Each call connects anew, so it may be restarted in between."""
         with self.ready(scratch) as client:
             from distributed import as_completed
 

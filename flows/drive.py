@@ -52,11 +52,11 @@ def drive(driver: Driver, waiting: Callable[[str], None] | None = None) -> State
 
 
 def run_deployed(request: Request) -> State:
-    """A worker's run. It waits its turn, and prints nothing."""
+    """Run a request for a worker: wait its turn, retry, and print nothing."""
     run = this_run()
     logging.getLogger("prefect.flow_runs").addFilter(is_news)
     try:
-        with runs.alive(Workspace.at(), run.id, deployed=True):
+        with runs.alive(Workspace.at(), run.id, deployed=bool(run.deployment_id)):
             if request.corpus or request.curated or request.overrides or request.workspace:
                 typed_marker(Workspace.at()).touch()
             queue = Queue(run)
@@ -71,7 +71,7 @@ def run_deployed(request: Request) -> State:
 
 
 def run_here(driver: Driver) -> None:
-    """A command's run. Its files and settings are no parameters, since Prefect stores those."""
+    """Run a command's request as a flow, without giving Prefect its files and settings."""
     request, errors = driver.request, []
 
     @flow(name="refresh" if request.refresh else "full-pipeline", persist_result=False)
@@ -108,7 +108,7 @@ def this_run() -> FlowRun:
 
 
 def send_what_is_left() -> None:
-    """Logs and task states are sent in batches, and a temporary server is about to stop."""
+    """Send the logs and task states that wait for their batch, while the server is there."""
     APILogWorker.drain_all()
     EventsWorker.drain_all()
 

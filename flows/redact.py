@@ -16,7 +16,7 @@ from ..storage.errors import UserError, disk_error
 
 FOLDERS = ("chat", "crawler", "flows", "models", "pipeline", "settings", "storage", "text")
 LITERAL = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
-HOLE = re.compile(r"\{[^{}]*\}|\\n")  # where an f-string takes a value, or a line ends
+HOLE = re.compile(r"\{[^{}']*'?|'?\}|\\n")  # where an f-string takes a value, or a line ends
 HIDDEN = "…"
 
 

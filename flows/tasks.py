@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 from prefect import Task, allow_failure, get_client, task
 from prefect.cache_policies import NO_CACHE
-from prefect.exceptions import Pause
+from prefect.exceptions import ObjectNotFound, Pause
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 
@@ -60,9 +60,10 @@ class Tasks:
                 submitted.append(stage.name)
             self.wait_until(unfinished=0)
             failures = self.failures(submitted)
-        except Pause:
-            wait(self.unfinished())
-            self.driver.record.end("paused", "Resume it in Prefect's UI.")
+        except (Pause, Exception) as error:
+            wait(self.unfinished())  # no stage may go on once the workspace is let go
+            if isinstance(error, Pause):
+                self.driver.record.end("paused", "Resume it in Prefect's UI.")
             raise
         if failures:
             raise failures[0]
@@ -119,12 +120,14 @@ class Tasks:
                 self.looked = time.monotonic()
 
     def obey_the_ui(self) -> None:
-        """Stop if the run was cancelled or paused there. Only a worker's run is sent a signal."""
+        """Stop if the run was cancelled, deleted or paused there. Only a worker's run is sent a signal."""
         try:
             with get_client(sync_client=True) as client:
                 state = client.read_flow_run(flow_run.id).state
         except httpx.HTTPError:  # `huiying up` will start the server again
             return
+        except ObjectNotFound:
+            state = Cancelled()
         if state and (state.is_cancelling() or state.is_cancelled()):
             raise KeyboardInterrupt
         if state and state.is_paused():
@@ -137,7 +140,7 @@ class Tasks:
 
 
 def is_transient(error: BaseException) -> bool:
-    """A killed process or a lost connection may not happen again. A user's mistake will."""
+    """Whether another try may help, as it may after a lost process but not after a mistake."""
     return isinstance(error, TransientError) or not isinstance(
         disk_error(error) or error, UserError
     )

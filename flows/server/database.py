@@ -65,7 +65,7 @@ def is_database(url: str) -> bool:
 
 
 def place_of(url: str) -> str:
-    """Without the password."""
+    """The host and the database of an address, without the password."""
     parts = urlsplit(url)
     return parts.netloc.rpartition("@")[2] + parts.path
 

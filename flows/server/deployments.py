@@ -28,7 +28,7 @@ def deployment_file() -> Path:
 
 
 def read_deployments(file: Path) -> list[dict[str, Any]]:
-    """Checked here, since `prefect deploy` passes over a file that it cannot understand."""
+    """The file's deployments, checked: `prefect deploy` passes over what it cannot understand."""
     try:
         deployments = yaml.safe_load(file.read_bytes())["deployments"]
         if not pools_of(deployments) or not all(one["name"] for one in deployments):
@@ -68,7 +68,7 @@ def pools_of(deployments: list[dict[str, Any]]) -> list[str]:
 
 
 def create_pool(client: "SyncPrefectClient", name: str) -> None:
-    """Not with `prefect work-pool create`, which would fetch worker metadata from the internet."""
+    """Create the work pool. `prefect work-pool create` would fetch metadata from the internet."""
     from prefect.client.schemas.actions import WorkPoolCreate
     from prefect.exceptions import ObjectAlreadyExists
     from prefect.workers.process import ProcessWorker
@@ -81,7 +81,7 @@ def create_pool(client: "SyncPrefectClient", name: str) -> None:
 
 
 def deploy(client: "SyncPrefectClient", workspace: Workspace, file: Path) -> None:
-    """Only when something has changed, or each start would undo a schedule edited in the UI."""
+    """Register the deployments if they have changed, so a schedule edited in the UI can last."""
     wanted = read_deployments(file)
     check_not_taken(client, tag := tag_of(workspace), wanted)
     for one in wanted:
@@ -116,7 +116,7 @@ def deploy(client: "SyncPrefectClient", workspace: Workspace, file: Path) -> Non
 
 
 def check_not_taken(client: "SyncPrefectClient", tag: str, wanted: list[dict[str, Any]]) -> None:
-    """Deploying replaces a deployment of the same name, and a worker takes any run of its pool."""
+    """Refuse a deployment's name or a work pool that another workspace has on this server."""
     named = [(str(one["name"]), one.get("entrypoint")) for one in wanted]
     for one in listed(client, tags={"is_null_": False}):
         foreign = any(other.startswith(TAG_PREFIX) and other != tag for other in one.tags)

@@ -9,7 +9,7 @@ from .process import connected
 
 
 def launch(request: Request) -> None:
-    """Raises UserError if the run fails, or if its release is rejected."""
+    """Run the request. Raises UserError if it fails, or if its release is rejected."""
     driver = Driver(request)
     workspace = driver.run.workspace  # checks the request, before the slow start of a server
     with connected(workspace, meanwhile=load_flows):
@@ -19,7 +19,7 @@ def launch(request: Request) -> None:
 
 
 def load_flows() -> None:
-    """Importing makes many objects and no garbage: looking for some, now and at exit, is wasted."""
+    """Import the flows with the garbage collector off, since importing makes no garbage."""
     gc.disable()
     import_module("..drive", __package__)
     gc.freeze()

@@ -60,7 +60,7 @@ def credentials(workspace: Workspace) -> str:
 
 
 def tag_of(workspace: Workspace) -> str:
-    """Marks this workspace's deployments and runs."""
+    """The tag that marks this workspace's deployments and runs."""
     return lasting(workspace, "tag", TAG_PREFIX + secrets.token_hex(4))
 
 
@@ -154,7 +154,7 @@ def owning(workspace: Workspace) -> Iterator[None]:
 def server(
     workspace: Workspace, port: int, meanwhile: Callable[[], object] = lambda: None, **extra: str
 ) -> Iterator[Service]:
-    """The caller is `owning` the workspace's server. `meanwhile` is called while it starts."""
+    """Run the server, which the caller is `owning`. `meanwhile` is called while it starts."""
     own = {
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": connection_url(workspace),
         # By default the UI is unpacked among the installed packages, which may be read-only.

@@ -116,14 +116,14 @@ def supervise(runs: "Runs", services: Sequence[Service], say: Say) -> None:
 
 
 def wind_up(runs: "Runs") -> None:
-    """After the worker has stopped, which leaves its runs marked as running."""
+    """Cancel the runs of the stopped worker, which it leaves marked as running."""
     runs.kill_deployed()
     with suppress(httpx.HTTPError):
         runs.close(runs.orphans(), stopped=True)
 
 
 def tell_prefect_command(settings: dict[str, str]) -> None:
-    """`prefect` reads `.env` in the current folder. Its other lines are left as they are."""
+    """Put the server's address in `.env`, which `prefect` reads. Its other lines stay."""
     DOTENV.touch()
     DOTENV.chmod(0o600)
     for name in SHARED_SETTINGS:
@@ -132,6 +132,6 @@ def tell_prefect_command(settings: dict[str, str]) -> None:
 
 
 def drop_own_password(settings: dict[str, str]) -> None:
-    """Or Prefect's client would find it in `.env`, and send it to a joined server."""
+    """Take the password out of `.env`, or Prefect's client would send it to a joined server."""
     if "PREFECT_API_AUTH_STRING" in dotenv_values(DOTENV).keys() - settings.keys():
         unset_key(DOTENV, "PREFECT_API_AUTH_STRING")

@@ -96,7 +96,7 @@ class Driver:
         return idle
 
     def make(self, stages: list[Stage], runner: Runner, repairs: int) -> None:
-        """The stages up to `split` come first, since the corpus's size settles the preset."""
+        """Run the stages, with a halt after `split`: the corpus's size settles the preset."""
         names = [stage.name for stage in stages]
         corpus = names.index("split") + 1 if "split" in names else len(stages)
         try:
@@ -186,7 +186,7 @@ class Driver:
         return result
 
     def note_origin(self, ended: str) -> None:
-        """Schedules repeat the live release's origin, so only a whole run may rewrite that one."""
+        """Save the release's origin. Schedules repeat the live one's, so it waits for `promote`."""
         if ended in ("release", "promote"):
             workspace, release = self.run.workspace, self.results["release"].output.path.name
             if (release == live_id(workspace)) == (ended == "promote"):

@@ -26,7 +26,7 @@ class StageRecord:
 
 
 class RunRecord:
-    """Saved at each change, from any thread, until the run has ended."""
+    """A run and its stages, saved to `last-run.json` from any thread until the run has ended."""
 
     def __init__(self, path: Path, kind: str, stages: Iterable[str]) -> None:
         self.path = path
@@ -55,7 +55,7 @@ class RunRecord:
         )
 
     def end(self, state: str, summary: str = "", error: Exception | None = None) -> None:
-        """`state` is completed, skipped, rejected, failed, cancelled or paused."""
+        """Record the run as completed, skipped, rejected, failed, cancelled or paused."""
         for stage in self.stages.values():
             stage.state = state if stage.state == "running" else stage.state
         cause = error and (str(error) if isinstance(error, UserError) else traced(error))

@@ -42,7 +42,7 @@ def stamp(path: Path) -> list[int] | None:
 
 
 def write_terms(scratch: Path, files: Iterable[Path]) -> None:
-    """`files` are those outside the workspace that the work reads."""
+    """Write what each worker must match: our versions, and the user's files that it reads."""
     terms = {"versions": versions(), "files": {str(file): stamp(file) for file in files}}
     (scratch / TERMS).write_text(json.dumps(terms))  # escaped, since a name need not be UTF-8
 
@@ -70,7 +70,7 @@ def check_terms(scratch: Path) -> None:
 
 
 def build(work: bytes, scratch: Path) -> Output:
-    """The work comes pickled, so that no other version of the code gets to unpickle it."""
+    """Build a shard. Its work comes pickled, so that no other version of the code unpickles it."""
     with one_at_a_time:
         check_terms(scratch)
         return attempt(scratch, cloudpickle.loads(work))

@@ -128,5 +128,5 @@ class Request:
 
 
 def with_settings(run: RequestedRun, settings: Settings) -> RequestedRun:
-    """A preset that the user did not choose leaves triage as they chose it."""
+    """The run under a preset that the user did not choose. Its triage stays as they chose it."""
     return replace(run, settings=settings.model_copy(update={"triage": run.settings.triage}))

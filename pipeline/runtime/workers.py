@@ -27,7 +27,7 @@ Pool = Callable[[Path, Sequence[Work]], Generator[tuple[int, Output], None, None
 
 
 def build_each(jobs: Mapping[Path, Work], pool: Pool) -> Iterator[Output]:
-    """`jobs` holds the work for each folder."""
+    """Have the pool do each folder's work, and move the outputs into place as they finish."""
     folders = list(jobs)
     for stale in folders[0].parent.glob("*.attempts"):
         give_up(stale)
@@ -93,7 +93,7 @@ def lifeline() -> tuple[Connection, Connection]:
 
 
 def end_with_parent(reader: Connection) -> None:
-    """Or the workers of a killed run would go on, and then idle for five minutes."""
+    """End this worker with its run. joblib's would outlive a killed one by five minutes."""
     when_parent_ends(os.dup(reader.fileno()))
 
 
