@@ -90,6 +90,6 @@ def chart(curve: Rows) -> str:
             f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
         )
         marks.append(f'<text x="{WIDTH - 30}" y="{12 + 16 * at}" fill="{colour}">{label}</text>')
-    size = f'width="{WIDTH + 2 * MARGIN}" height="{HEIGHT + 26}" font-size="12" font-family="sans-serif"'
+    size = f'width="{WIDTH + 2 * MARGIN}" height="{HEIGHT + 26}" style="font: 12px sans-serif"'
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(marks)}</svg>'
     return f"![Loss by step](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})"

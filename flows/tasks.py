@@ -120,7 +120,7 @@ class Tasks:
                 self.looked = time.monotonic()
 
     def obey_the_ui(self) -> None:
-        """Stop if the run was cancelled, deleted or paused there. Only a worker's run is sent a signal."""
+        """Stop if the run was cancelled, deleted or paused there. No signal tells a command."""
         try:
             with get_client(sync_client=True) as client:
                 state = client.read_flow_run(flow_run.id).state

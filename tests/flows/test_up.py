@@ -23,6 +23,7 @@ from prefect.client.schemas.filters import FlowRunFilter, LogFilter
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelling, Suspended
 from toy import toy_pairs, write_tsv
+from weibo_site import WeiboSite
 
 from huiying.flows.server.deployments import check_not_taken
 from huiying.flows.server.migration import clear_joined
@@ -227,6 +228,18 @@ def test_a_lost_connection_is_retried_and_a_mistake_is_not(up):
         assert "Traceback" not in up.log(mistake)
         site.shutdown()
     assert [up.tasks(one, "read")["read"].run_count for one in (run, mistake)] == [2, 1]
+
+
+def test_after_a_failed_crawl_the_other_stages_run_and_the_run_fails(up):
+    with WeiboSite([]) as site:
+        options = [f"--set={one}" for one in (*site.overrides(), 'crawl.users=["1000000001"]')]
+        command = [*HUIYING, "run", "corpus.tsv", "--until=clean", *options]
+        done = up.command("env", "WEIBO_COOKIE=SUB=expired", *command)
+    assert done.returncode == 1 and "cookie" in done.stderr
+    run = max(up.runs.in_states("FAILED"), key=due_at)
+    tasks = up.tasks(run.id, "clean")
+    assert tasks["crawl"].state.is_failed() and tasks["clean"].state.is_completed()
+    assert "cookie" in run.state.message
 
 
 def test_a_deployment_waits_and_outlives_its_worker_and_server(up):
