@@ -1,7 +1,7 @@
 """The terms that texts are matched on."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,9 +26,16 @@ def content_words(words: Sequence[str]) -> list[str]:
 
 
 def terms(words: Sequence[str], stop_words: frozenset[str]) -> list[str]:
-    """Lower-cased words without stop words. A text that has nothing else keeps all its words."""
-    lowered = [word.lower() for word in content_words(words) or words]
-    return [word for word in lowered if word not in stop_words] or lowered
+    """Lower-cased words without stop words or punctuation, unless the text has nothing better."""
+    grades = [grade(word, stop_words) for word in words]
+    best = min(grades, default=0)
+    return [word.lower() for word, own in zip(words, grades, strict=True) if own == best]
+
+
+@lru_cache(2**18)
+def grade(word: str, stop_words: frozenset[str]) -> int:
+    """0 for a word with content, then a stop word, then punctuation, then stop punctuation."""
+    return 2 * (not characters(word)) + (word.lower() in stop_words)
 
 
 def character_grams(words: Sequence[str]) -> list[str]:
