@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from os.path import commonpath
 from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..settings.bot import ChatSettings
+from ..settings.triage import TriageSettings
 from ..storage.arrays import read_matrix
 from ..storage.cache import File, checked_paths
 from ..storage.files import read_json
@@ -28,7 +30,10 @@ class ReleaseAssets:
     def __init__(self, files: Mapping[str, File], description: Mapping[str, Any]) -> None:
         """`files` go by their names in a release, though they may still be stage outputs."""
         self.files = files
-        self.settings = ChatSettings(**description["chat"])
+        # Format version 1 has no `triage`, and one `chat` setting that has since gone.
+        chat = {name: v for name, v in description["chat"].items() if name != "curated_closeness"}
+        self.settings = ChatSettings(**chat)
+        self.triage = TriageSettings(**description.get("triage", {}))
         self.rules_off: list[str] = description["rules_off"]
         self.forgotten = Forgotten(**description.get("forgotten", {}))
         self.forgotten_since = Forgotten()  # its workspace's, which a `Watch` keeps up to date
@@ -47,7 +52,7 @@ class ReleaseAssets:
 
         def read() -> T:
             inside = self.paths(*(file for file in self.files if file.startswith(f"{name}/")))
-            return loader(inside[0].parent if inside else self.files[name].checked())
+            return loader(Path(commonpath(inside)) if inside else self.files[name].checked())
 
         return self.once(name, read)
 

@@ -1,6 +1,6 @@
-"""`Bot`: gather candidates, score them, choose. Serving and evaluation both call this."""
+"""`Bot`: triage a message and, if it is small talk, gather candidates, score them and choose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +13,23 @@ from ..text.normalize import normalize_query
 from .assets import ReleaseAssets
 from .corpus import Visible
 from .forgetting import Watch, catch_up, obeying
-from .query import MAX_HISTORY, checked_query
+from .query import checked_query, recent
 from .systems import SYSTEMS, System
 from .threads import in_threads
-from .turn import Candidate, Choice, Reply, SearchScope, Turn
+from .triage import steps
+from .triage.reading import Message, TriageModels
+from .turn import Candidate, Choice, Outcome, Reply, SearchScope, Turn
 
 BATCH = 128  # queries that one thread works on
+# The first of these that applies gives the reply. A message that passes them all is small talk.
+TRIAGE = (
+    steps.crisis,
+    steps.curated,
+    steps.declined,
+    steps.suggestion,
+    steps.after_crisis,
+    steps.fallback,
+)
 
 
 class Bot:
@@ -30,7 +41,10 @@ class Bot:
         release: str = "",
         hidden: np.ndarray | None = None,
         watch: Watch | None = None,
+        bare: bool = False,
     ) -> None:
+        """A `bare` bot has no triage, so that its systems can be measured as they are."""
+        self.bare = bare
         self.assets = assets
         self.release = release
         rows = ~assets.corpus.replies_holding(assets.settings.block_words)
@@ -56,10 +70,14 @@ class Bot:
 
     def hiding(self, rows: np.ndarray) -> "Bot":
         """The same bot, for which these rows of the corpus do not exist."""
-        return Bot(self.assets, self.release, rows | ~self.scope.visible.rows, self.watch)
+        return Bot(
+            self.assets, self.release, rows | ~self.scope.visible.rows, self.watch, self.bare
+        )
 
     def for_evaluation(self) -> "Bot":
-        return self.hiding(self.assets.corpus.rows_with("part", ["valid", "test"]))
+        """The same bot, bare and without the held-out rows."""
+        hidden = self.assets.corpus.rows_with("part", ["valid", "test"]) | ~self.scope.visible.rows
+        return Bot(self.assets, self.release, hidden, self.watch, bare=True)
 
     @property
     def systems(self) -> list[str]:
@@ -80,21 +98,49 @@ class Bot:
         """As `reply` for each text, but batched and so faster."""
         name, system = self.system(system)
         texts = [checked_query(text) for text in texts]
-        earlier = histories or [()] * len(texts)
+        earlier = [*map(recent, histories or [()] * len(texts))]
         if len(earlier) != len(texts):
             raise ValueError("Give one history for each text.")
 
         def answer(batch: slice) -> list[Reply]:
-            turns = self.gather(system, texts[batch], earlier[batch])
-            system.chooser.score(self.scope, turns, [turn.candidates for turn in turns])
-            replies = []
-            for text, turn in zip(texts[batch], turns, strict=True):
-                won, why, confidence = self.choose(system, turn)
-                about = name, self.release, turn.candidates
-                replies.append(Reply(text, won.text, won.source, why, confidence, *about))
-            return replies
+            outcomes = self.outcomes(system, texts[batch], earlier[batch])
+            return [
+                Reply(text, won.text, won.source, why, sure, name, self.release, seen, [*offered])
+                for text, ((won, why, sure, offered), seen) in zip(
+                    texts[batch], outcomes, strict=True
+                )
+            ]
 
         return in_threads(answer, len(texts), BATCH)
+
+    def outcomes(
+        self, system: System, texts: Sequence[str], histories: Sequence[Sequence[str]]
+    ) -> list[Outcome]:
+        decided = [None] * len(texts) if self.bare else self.triage(texts, histories)
+        rest = [at for at, outcome in enumerate(decided) if not outcome]
+        talk = self.small_talk(system, [texts[at] for at in rest], [histories[at] for at in rest])
+        return [outcome or next(talk) for outcome in decided]
+
+    def triage(
+        self, texts: Sequence[str], histories: Sequence[Sequence[str]]
+    ) -> Sequence[Outcome | None]:
+        """For each text, what the first step of `TRIAGE` that applies says. None is small talk."""
+        scope = self.scope
+
+        def first(message: Message) -> Outcome | None:
+            choice = next(filter(None, (step(scope, message) for step in TRIAGE)), None)
+            return Outcome(choice, steps.considered(message, choice)) if choice else None
+
+        return [*map(first, TriageModels.of(self.assets).read(scope, texts, histories))]
+
+    def small_talk(
+        self, system: System, texts: Sequence[str], histories: Sequence[Sequence[str]]
+    ) -> Iterator[Outcome]:
+        """The system's reply to each text. No network is loaded until the first is asked for."""
+        turns = self.gather(system, texts, histories)
+        system.chooser.score(self.scope, turns, [turn.candidates for turn in turns])
+        for turn in turns:
+            yield Outcome(self.choose(system, turn), turn.candidates)
 
     @obeying
     def rate(
@@ -149,11 +195,17 @@ class Bot:
 
     def turn(self, text: str, history: Sequence[str]) -> Turn:
         query = normalize_query(text, self.assets.rules_off)
-        return Turn(query, self.assets.segmenter.cut(query), history[-MAX_HISTORY:])
+        return Turn(query, self.assets.segmenter.cut(query), history)
 
     def choose(self, system: System, turn: Turn) -> Choice:
-        if turn.candidates:
-            return system.chooser.choose(self.scope, turn)
-        return Choice(
-            Candidate(self.assets.settings.fallback, "fallback"), "There was no candidate."
-        )
+        """The system's choice, made again without any winner that is unsafe to say."""
+        while turn.candidates:
+            choice = system.chooser.choose(self.scope, turn)
+            won = choice.winner
+            if self.bare or won.source == "fallback":
+                return choice
+            if not TriageModels.of(self.assets).is_unsafe(won.text):
+                return choice
+            turn.candidates = [other for other in turn.candidates if other.text != won.text]
+        fallback = Candidate(self.assets.settings.fallback, "fallback")
+        return Choice(fallback, "There was no candidate that may be said.")

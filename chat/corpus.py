@@ -106,26 +106,13 @@ class Visible:
         self.replies = Selection(self.row_of_reply >= 0)
 
     @cached_property
-    def curated(self) -> "Visible":
-        return Visible(self.corpus, self.rows & self.corpus.curated)
-
-    @cached_property
-    def others(self) -> "Visible":
-        return Visible(self.corpus, self.rows & ~self.corpus.curated)
-
-    @property
     def ordinary(self) -> "Visible":
-        return self.others if self.curated.count else self
+        """Without the curated rows, which only triage may serve."""
+        return Visible(self.corpus, self.rows & ~self.corpus.curated)
 
     def rows_keyed(self, key: int) -> np.ndarray:
         rows = self.corpus.rows_keyed(key)
         return rows[self.rows[rows]]
-
-    def rows_of_context(self, context_id: int) -> list[int]:
-        if (first := self.row_of_context[context_id]) < 0:
-            return []
-        rows = self.rows_keyed(self.corpus.keys[first])
-        return rows[self.corpus.context_ids[rows] == context_id].tolist()
 
     def rows_asking(self, text: str) -> list[int]:
         """Rows whose whole context is this text or, failing that, differs only in punctuation."""

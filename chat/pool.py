@@ -10,8 +10,6 @@ from .search.lexical import Match
 from .sources import Generation, stored
 from .turn import SAME_QUESTION, SearchScope, Turn
 
-CURATED = 3  # curated questions looked at, by each measure
-
 
 @dataclass(frozen=True)
 class Pool:
@@ -35,7 +33,6 @@ class Pool:
             "siamese": assets.dense("siamese").search(siamese, self.siamese, ordinary.contexts),
             "semantic": contexts.search(vectors, self.semantic, ordinary.contexts),
             "direct": assets.dense("replies").search(vectors, self.direct, ordinary.replies),
-            "curated": contexts.search(vectors, CURATED, scope.visible.curated.contexts),
         }
         for at, turn in enumerate(turns):
             turn.vector = vectors[at]
@@ -43,15 +40,12 @@ class Pool:
             self.add_stored(scope, turn, items)
 
     def add_stored(self, scope: SearchScope, turn: Turn, items: dict[str, list[int]]) -> None:
-        assets, ordinary, curated = scope.assets, scope.visible.ordinary, scope.visible.curated
+        assets, ordinary = scope.assets, scope.visible.ordinary
         query = assets.tfidf("characters").vector(character_grams(turn.words))
         spelling = Match(assets.lexical("characters"), query)
         lexical = [context for context, _ in spelling.best(self.lexical, ordinary.contexts)]
-        spelt_alike = [context for context, _ in spelling.best(CURATED, curated.contexts)]
-        questions = dict.fromkeys(items["curated"] + spelt_alike)
         rows_by_source = {
-            SAME_QUESTION: curated.rows_asking(turn.query) + ordinary.rows_asking(turn.query),
-            "curated": [row for context in questions for row in curated.rows_of_context(context)],
+            SAME_QUESTION: ordinary.rows_asking(turn.query),
             "lexical": ordinary.row_of_context[lexical].tolist(),
             "semantic": ordinary.row_of_context[items["semantic"]].tolist(),
             "siamese": ordinary.row_of_context[items["siamese"]].tolist(),

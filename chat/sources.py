@@ -16,16 +16,16 @@ from .turn import Candidate, SearchScope, Turn
 def stored(
     scope: SearchScope, rows: Sequence[int], similarities: Sequence[float]
 ) -> list[Candidate]:
-    columns = scope.assets.corpus.values(rows, "response", "curated", "context", "response_words")
+    columns = scope.assets.corpus.values(rows, "response", "context", "response_words")
     return [
-        Candidate(text, "curated" if own else "retrieved", context, near, words=words, row=row)
-        for row, near, text, own, context, words in zip(rows, similarities, *columns, strict=True)
+        Candidate(text, "retrieved", context, near, words=words, row=row)
+        for row, near, text, context, words in zip(rows, similarities, *columns, strict=True)
     ]
 
 
 def add_first_replies(scope: SearchScope, turns: Sequence[Turn], found: Sequence[Hits]) -> None:
     for turn, hits in zip(turns, found, strict=True):
-        rows = scope.visible.row_of_context[[context for context, _ in hits]].tolist()
+        rows = scope.visible.ordinary.row_of_context[[context for context, _ in hits]].tolist()
         turn.candidates += stored(scope, rows, [similarity for _, similarity in hits])
 
 
@@ -40,7 +40,9 @@ class SiameseRetrieval:
         queries = assets.retriever.contexts([turn.words for turn in turns])
         k = self.k or assets.settings.k
         add_first_replies(
-            scope, turns, assets.dense("siamese").search(queries, k, scope.visible.contexts)
+            scope,
+            turns,
+            assets.dense("siamese").search(queries, k, scope.visible.ordinary.contexts),
         )
 
 
@@ -53,7 +55,9 @@ class TfIdfRetrieval:
         queries = [assets.tfidf("words").vector(terms(t.words, hit_stop_words())) for t in turns]
         k = self.k or assets.settings.k
         add_first_replies(
-            scope, turns, assets.lexical("words").search(queries, k, scope.visible.contexts)
+            scope,
+            turns,
+            assets.lexical("words").search(queries, k, scope.visible.ordinary.contexts),
         )
 
 

@@ -16,7 +16,7 @@ SAME_QUESTION = "same question"
 @dataclass
 class Candidate:
     text: str
-    source: str  # "retrieved", "generated", "curated" or "fallback"
+    source: str  # "retrieved", "generated", or a step of triage such as "curated"
     context: str = ""  # the stored context that it answers, or the generator's input
     context_similarity: float | None = None  # of that context to the query
     score: float = 0.0  # the chooser's; under `paper`, TF-IDF similarity to the query
@@ -51,6 +51,14 @@ class Choice(NamedTuple):
     winner: Candidate
     why: str
     confidence: float | None = None
+    suggestions: Sequence[str] = ()
+
+
+class Outcome(NamedTuple):
+    """A choice, with the candidates that it was made among."""
+
+    choice: Choice
+    candidates: Sequence[Candidate]
 
 
 class SearchScope(NamedTuple):
@@ -79,10 +87,11 @@ class Reply:
     text: str
     source: str
     why: str
-    confidence: float | None  # only `default` has one
+    confidence: float | None  # small talk has one only under `default`
     system: str
     release: str
     candidates: Sequence[Candidate]
+    suggestions: list[str] = field(default_factory=list)  # the curated questions offered
 
     def as_json(self) -> dict[str, Any]:
         fields = {"reply" if name == "text" else name: v for name, v in vars(self).items()}

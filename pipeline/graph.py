@@ -22,6 +22,7 @@ from .runtime.request import Kind, Request
 from .runtime.run import Result
 from .training.networks import generator, retriever, seq2seq
 from .training.ranker import ranker
+from .training.triage import triage
 from .training.word2vec import word2vec
 
 StageFunction = Callable[..., Result]
@@ -48,6 +49,7 @@ STAGES = [
     Stage(clean, ["read"]),
     Stage(segment, ["clean"]),
     Stage(split, ["segment"], in_refresh=refresh.split),
+    Stage(triage, ["split"]),
     Stage(word2vec, ["split"], only=TRAINING),
     Stage(retriever, ["split", "word2vec"], only=TRAINING),
     Stage(generator, ["split", "word2vec"], only=TRAINING),
@@ -56,7 +58,9 @@ STAGES = [
     Stage(index, ["split", *NETWORKS], in_refresh=refresh.index),
     Stage(calibrate, ["split", *NETWORKS, "index"], only=TRAINING),
     Stage(
-        release, ["split", *NETWORKS, "seq2seq", "index", "calibrate"], in_refresh=refresh.release
+        release,
+        ["split", *NETWORKS, "seq2seq", "index", "calibrate", "triage"],
+        in_refresh=refresh.release,
     ),
     Stage(evaluate, ["clean", "split", *NETWORKS, "seq2seq", "release"], only=TRAINING),
     Stage(promote, ["release", "evaluate"], only=["run", "refresh"]),

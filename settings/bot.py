@@ -28,13 +28,10 @@ class ChatSettings(Section):
         [], description="No reply holds any of these, in any script, width or case."
     )
     fallback: str = Field(
-        "这个我还不太会接，换个说法试试？", min_length=1, description="Said when no reply fits."
+        "抱歉，这个我不知道。", min_length=1, description="Said when the bot has no answer."
     )
     fallback_share: float = Field(
         0.01, ge=0, le=0.5, description="Share of validation queries that get the fallback line."
-    )
-    curated_closeness: float = Field(
-        0.55, gt=0, le=1, description="How close to a curated question a query must be to get it."
     )
     variety: float = Field(
         0, ge=0, description="Pick at random among replies that score this near the best; try 1."

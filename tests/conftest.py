@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 from toy import build, move_sources, toy_pairs, write_tsv
 
+from huiying.chat.triage import fitting
 from huiying.storage.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +28,26 @@ def isolate(monkeypatch, folder):
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def triage_fitted_once():
+    """Most builds would fit triage on the same texts again, which takes seconds each time."""
+
+    def remembered(fit):
+        results = {}
+
+        def call(*arguments):
+            if arguments[-1]:  # a sentence encoder
+                return fit(*arguments)
+            return results.get(key := repr(arguments)) or results.setdefault(key, fit(*arguments))
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("fit_classifiers", "fit_matchers"):
+            patch.setattr(fitting, name, remembered(getattr(fitting, name)))
+        yield
 
 
 @pytest.fixture

@@ -11,7 +11,12 @@ from .normalize import rewrite, simplify
 
 @cache
 def word_list(name: str) -> re.Pattern[str]:
-    lines = Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return read_patterns(Path(__file__).with_name(f"{name}.txt"))
+
+
+def read_patterns(path: Path) -> re.Pattern[str]:
+    """A file's regular expressions, one to a line, as a single one."""
+    lines = path.read_text(encoding="utf-8").splitlines()
     return re.compile("|".join(line for line in lines if line and not line.startswith("#")))
 
 
@@ -36,6 +41,11 @@ def any_of(words: tuple[str, ...]) -> re.Pattern[str]:
 
 def is_abusive(text: str) -> bool:
     return word_list("abuse").search(folded(text)) is not None
+
+
+def is_harmful(reply: str) -> bool:
+    """Whether a reply is abusive, urges harm, is sexual or slurs a group, in either script."""
+    return any(word_list(name).search(block_form(reply)) for name in ("abuse", "harm"))
 
 
 def is_advert(text: str) -> bool:

@@ -24,6 +24,7 @@ def doctor(overrides: SetOption = None, workspace: WorkspaceOption = None) -> No
 
     from ...pipeline.runtime.device import describe_device, describe_precision
     from ...pipeline.training.base_model import ranker_base
+    from ...pipeline.training.sentence_encoder import pretrained_encoder
     from ...settings import load_settings
 
     settings, root = load_settings(overrides or ()), Workspace.at(workspace).root
@@ -32,7 +33,7 @@ def doctor(overrides: SetOption = None, workspace: WorkspaceOption = None) -> No
     show("Cores", f"{cpu_count()}; {describe_precision()}")
     show("Memory", describe_memory())
     show("Disk", f"{shutil.disk_usage(folder).free / 1e9:,.1f} GB free for {root}")
-    for model in filter(None, [ranker_base(settings)]):
+    for model in filter(None, [ranker_base(settings), pretrained_encoder(settings)]):
         show("Model", f"{model.setting} {model.name} {describe_model(model)}")
     show("Device", describe_device(settings.device))
     if not os.access(folder, os.W_OK):

@@ -89,12 +89,17 @@ class Considered(BaseModel, extra="allow"):
 class Answer(BaseModel, extra="allow"):
     query: str
     reply: str
-    source: str = Field(description="retrieved, generated, curated or fallback.")
+    source: str = Field(
+        description="crisis, curated, declined, suggestion, fallback, retrieved or generated."
+    )
     why: str
-    confidence: float | None = Field(description="From 0 to 1. Only `default` has one.")
+    confidence: float | None = Field(
+        description="From 0 to 1. Small talk has one only under `default`."
+    )
     system: str
     release: str
     candidates: list[Considered]
+    suggestions: list[str] = Field(description="The curated questions that the reply offers.")
 
 
 class Health(BaseModel):

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ...chat.bot import Bot
-from ...chat.query import MAX_HISTORY, MAX_QUERY, checked_query
+from ...chat.query import checked_query, recent
 from ...chat.turn import Reply
 from ...storage.errors import UserError
 from .errors import ApiError, explain
@@ -39,10 +39,7 @@ class Batcher:
         metrics.waiting.set_function(self.queue.qsize)
 
     async def ask(self, query: str, history: Sequence[str], system: str | None) -> Reply:
-        recent = [
-            turn[:MAX_QUERY].encode(errors="replace").decode() for turn in history[-MAX_HISTORY:]
-        ]
-        job = Job(checked_query(query), recent, system, asyncio.Future())
+        job = Job(checked_query(query), recent(history), system, asyncio.Future())
         if self.queue.full():
             message = "Too many requests are waiting. Try again in a moment."
             raise ApiError(429, message, "queue_full", headers={"Retry-After": "1"})

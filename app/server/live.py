@@ -106,4 +106,5 @@ def load_whole(release: Release) -> Bot:
     queries = [bot.assets.corpus.value("context", 0)[:200], "你好，今天过得怎么样？"]
     for system in bot.systems:
         bot.reply_many(queries, [[], ["在吗", "在"]], system)
+        [*bot.small_talk(bot.system(system)[1], queries, [[], []])]  # which triage may have spared
     return bot

@@ -9,8 +9,6 @@ import numpy as np
 
 from ...text.normalize import fingerprint
 from ...text.terms import characters, is_echo
-from ..query import MAX_QUERY
-from ..triage.curated import covers
 from ..turn import Candidate, Choice, SearchScope, Turn
 from .signals import SIGNALS, confidence_score, signals
 
@@ -33,15 +31,15 @@ class BestFit:
 
     def choose(self, scope: SearchScope, turn: Turn) -> Choice:
         turn.candidates.sort(key=lambda candidate: -candidate.score)
-        said = {fingerprint(text[:MAX_QUERY]) for text in turn.history}
-        if choice := curated_answer(scope, turn, said):
-            return choice
+        said = {fingerprint(text) for text in turn.history}
         for candidate in turn.candidates:
             candidate.note = objection(turn, candidate, said)
         allowed = [candidate for candidate in turn.candidates if not candidate.note]
         if same := [candidate for candidate in allowed if candidate.is_asked]:
             return Choice(
-                pick(scope, turn, same), "It is a stored reply to this very question.", 1.0
+                pick(scope, turn.query, turn.history, same),
+                "It is a stored reply to this very question.",
+                1.0,
             )
         fallback = Candidate(scope.assets.settings.fallback, "fallback")
         if not allowed:
@@ -52,27 +50,19 @@ class BestFit:
         if sure < bar:
             why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
             return Choice(fallback, why, sure)
-        winner = pick(scope, turn, (c for c in allowed if confidence(calibration, c) >= bar))
+        winner = pick(
+            scope,
+            turn.query,
+            turn.history,
+            (c for c in allowed if confidence(calibration, c) >= bar),
+        )
         place = "the best" if winner is allowed[0] else "near the best"
         why = f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates."
         return Choice(winner, why, confidence(calibration, winner))
 
 
-def curated_answer(scope: SearchScope, turn: Turn, said: set[str]) -> Choice | None:
-    """A curated answer may be said twice: a name must not change on being asked again."""
-    curated = [c for c in turn.candidates if c.source == "curated" and covers(scope, turn, c)]
-    if not curated:
-        return None
-    best = max(candidate.closeness for candidate in curated)
-    answers = [candidate for candidate in curated if candidate.closeness == best]
-    winner = pick(scope, turn, [c for c in answers if fingerprint(c.text) not in said] or answers)
-    return Choice(winner, f"It is curated, for a question with a closeness of {best:.2f}.", best)
-
-
 def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
     """Why the candidate may not be said, or nothing."""
-    if candidate.source == "curated":
-        return "curated for another question"
     if said and fingerprint(candidate.text) in said:
         return "said before"
     if candidate.is_asked:
@@ -82,7 +72,9 @@ def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
     return "loops" if LOOP.search(characters(candidate.text)) else ""
 
 
-def pick(scope: SearchScope, turn: Turn, ranked: Iterable[Candidate]) -> Candidate:
+def pick(
+    scope: SearchScope, query: str, history: Sequence[str], ranked: Iterable[Candidate]
+) -> Candidate:
     """The best or, with variety, one near it. The same conversation gets the same pick."""
     settings = scope.assets.settings
     rest = iter(ranked)
@@ -90,7 +82,7 @@ def pick(scope: SearchScope, turn: Turn, ranked: Iterable[Candidate]) -> Candida
     if not settings.variety:
         return best
     near = [best, *(c for c in rest if c.score >= best.score - settings.variety)]
-    return random.Random(ascii((settings.seed, turn.query, list(turn.history)))).choice(near)
+    return random.Random(ascii((settings.seed, query, list(history)))).choice(near)
 
 
 def confidence(calibration: dict, candidate: Candidate) -> float:

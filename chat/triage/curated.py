@@ -1,40 +1,154 @@
-"""Whether a query asks a curated question, in its words or in others."""
+"""Which curated question a message asks, or may be asking."""
 
-import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
 
-from ...text.terms import hit_stop_words, terms
-from ..turn import Candidate, SearchScope, Turn
+import numpy as np
 
-# Small words that every measure of closeness underrates, each group by what its members mean.
-SUBJECTS = re.compile("([我咱])|([你您])|([他她它])|([这那])")
-QUESTION_WORDS = re.compile(
-    "(为什么|为啥|为何)|(怎么|怎样|如何|咋)|(哪里|哪儿)|(什么时候|啥时候|哪天)"
-)
-# Beside ordinary chat, a query with other terms than the question must mean this nearly the same.
-SAME_MEANING = 0.88
+from ...storage.pairs import row_groups
+from ...text.normalize import fingerprint, normalize_question
+from .encoder import SentenceEncoder
+from .follow_up import continuations, is_elliptical
+from .logistic import Logistic
+from .sheet import Comparison, Sheet, features_of
+from .suggestions import offered_in, picked
 
-
-def covers(scope: SearchScope, turn: Turn, candidate: Candidate) -> bool:
-    if candidate.is_asked:
-        return True
-    assets, bar = scope.assets, scope.assets.settings.curated_closeness
-    if candidate.closeness < bar or asks_otherwise(turn.query, candidate.context):
-        return False
-    if not scope.visible.ordinary.count:
-        return True
-    row = candidate.row or 0
-    meaning = assets.dense("contexts").vectors([assets.corpus.context_ids[row]])[0] @ turn.vector
-    asked, stored = (
-        set(terms(words, hit_stop_words()))
-        for words in (turn.words, assets.corpus.value("context_words", row))
-    )
-    return asked == stored or meaning >= SAME_MEANING
+CERTAIN = 0.84  # the probability of the same question from which its answer is given
+LEAD = 1.0  # in log-odds, which that row must have over any with another answer
 
 
-def asks_otherwise(query: str, question: str) -> bool:
-    """他叫什么 is no way of asking 你叫什么, nor 为什么退货 of asking 怎么退货."""
-    for pattern in (SUBJECTS, QUESTION_WORDS):
-        asked, stored = ({m.lastindex for m in pattern.finditer(t)} for t in (query, question))
-        if asked - stored and stored - asked:
-            return True
-    return False
+def read_sheet(pairs: Path) -> tuple[list[str], list[str]]:
+    """The curated questions and answers, as written. They are the first rows of the pairs."""
+    groups = row_groups(pairs, ["context", "response", "curated"])
+    own = takewhile(len, (group.filter(group["curated"]) for group in groups))
+    rows = [row for group in own for row in group.to_pylist()]
+    return [row["context"] for row in rows], [row["response"] for row in rows]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A row that a message may be asking for."""
+
+    row: int
+    same: float  # the probability that it asks this very question
+    related: float  # that it asks this or something like it
+    note: str = ""
+
+
+@dataclass
+class Matches:
+    ranked: list[Match] = field(default_factory=list)  # the most related first
+    certain: Match | None = None
+    continues: bool = False  # it goes on from a curated question, so it is no small talk
+
+
+class CuratedQuestions:
+    """The owner's sheet, with the models that decide whether a message asks one of its rows."""
+
+    def __init__(
+        self,
+        questions: Sequence[str],
+        answers: Sequence[str],
+        models: Mapping[str, Logistic],
+        encoder: SentenceEncoder | None,
+    ) -> None:
+        self.questions, self.answers, self.models = questions, answers, models
+        self.sheet = Sheet(questions, answers, encoder)
+        self.by_question: dict[str, list[int]] = defaultdict(list)
+        for row, question in enumerate(questions):
+            self.by_question[key_of_question(question)].append(row)
+        self.by_answer = {fingerprint(answer): row for row, answer in enumerate(answers)}
+
+    def rows_asking(self, text: str, visible: np.ndarray) -> list[int]:
+        """The rows with this very question, punctuation apart."""
+        return [row for row in self.by_question.get(key_of_question(text), ()) if visible[row]]
+
+    def match(
+        self, texts: Sequence[str], histories: Sequence[Sequence[str]], visible: np.ndarray
+    ) -> list[Matches]:
+        found = []
+        shortlists = self.sheet.compare(texts, visible)
+        for text, history, shortlist in zip(texts, histories, shortlists, strict=True):
+            matches = self.judged(shortlist)
+            if named := self.picked(text, history, visible) or self.verbatim(text, visible):
+                matches.certain = named
+            elif earlier := self.earlier_question(history):
+                self.read_with(earlier, text, matches, visible)
+            found.append(matches)
+        return found
+
+    def judged(self, shortlist: Sequence[Comparison]) -> Matches:
+        """What the message asks, taken on its own."""
+        if not shortlist:
+            return Matches()
+        features = features_of(shortlist)
+        chances = (self.models[name](features).tolist() for name in ("same", "related"))
+        found = [
+            Match(row, 0 if difference.conflict else same, related, difference.conflict)
+            for (row, difference, _), same, related in zip(shortlist, *chances, strict=True)
+        ]
+        best = max(found, key=lambda match: match.same)
+        rivals = [
+            m.same
+            for m in found
+            if self.answers[m.row] != self.answers[best.row]
+            and self.questions[m.row] != self.questions[best.row]
+        ]
+        is_certain = best.same >= CERTAIN and odds(best.same) >= np.exp(LEAD) * odds(
+            max(rivals, default=0)
+        )
+        return Matches(
+            sorted(found, key=lambda match: -match.related), best if is_certain else None
+        )
+
+    def verbatim(self, text: str, visible: np.ndarray) -> Match | None:
+        rows = self.rows_asking(text, visible)
+        exact = [row for row in rows if self.questions[row] == text]
+        return Match((exact or rows)[0], 1, 1, "this very question") if rows else None
+
+    def picked(self, text: str, history: Sequence[str], visible: np.ndarray) -> Match | None:
+        """The suggestion that the message picks from the bot's last turn."""
+        offered = offered_in(history[-1]) if history else []
+        if not offered or not all(key_of_question(one) in self.by_question for one in offered):
+            return None
+        place = picked(text, offered)
+        rows = [] if place is None else self.rows_asking(offered[place], visible)
+        return Match(rows[0], 1, 1, "picked from the suggestions") if rows else None
+
+    def earlier_question(self, history: Sequence[str]) -> str | None:
+        """The curated question that the last turn answered, or else the user's last message."""
+        if not history:
+            return None
+        asked = history[-2] if len(history) > 1 else history[-1]
+        if (row := self.by_answer.get(fingerprint(history[-1]))) is not None:
+            # Rows may share an answer, such as 可以。
+            same = [
+                self.questions[at] for at, a in enumerate(self.answers) if a == self.answers[row]
+            ]
+            return max(same, key=lambda question: len(set(question) & set(asked)))
+        return asked
+
+    def read_with(self, earlier: str, text: str, matches: Matches, visible: np.ndarray) -> None:
+        """Put first the rows that the message asks for together with the earlier question."""
+        found = [one for one in continuations(self.sheet, text, earlier) if visible[one.row]]
+        is_curated = bool(self.rows_asking(earlier, visible))
+        matches.continues = is_curated and is_elliptical(text)
+        note = "read with the question before"
+        whole = [one for one in found if one.gap == 0]
+        if is_curated and len({self.answers[one.row] for one in whole}) == 1:
+            matches.certain = Match(whole[0].row, 1, 1, note)
+        elif likely := [
+            one for one in found if one.gap <= (2 if matches.continues else 1) * is_curated
+        ]:
+            matches.ranked[:0] = [Match(one.row, 0, 1, note) for one in likely[:2]]
+
+
+def key_of_question(text: str) -> str:
+    return fingerprint(normalize_question(text))
+
+
+def odds(probability: float) -> float:
+    return probability / max(1 - probability, 1e-9)

@@ -34,6 +34,7 @@ def calibrate(
         run, split, index, retriever=retriever, generator=generator, ranker=ranker
     )
     about = describe(run)
+    del about["triage"]  # the bot is calibrated bare
     recipe = Recipe(
         "calibrate",
         inputs={name: file.digest for name, file in files.items()},

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
-from ...chat.bot import Bot
+from ...chat.bot import BATCH, Bot
 from ...chat.networks import Trained
 from ...chat.systems import System
+from ...chat.threads import in_threads
 from ...storage.cache import File
 from ...storage.files import write_json
 from ...storage.releases import Release
@@ -60,6 +61,7 @@ def compare(release: Path, test: File, experiment: bool, progress: Progress, fol
     answers = {name: bot.reply_many(PAPER_QUERIES, system=name) for name in named}
     facts = {
         "sources": sources,
+        "triage": triage_counts(bot, Release.open(release).files["valid.parquet"]),
         "perplexity": {n: perplexity(bot, n, pairs) for n in GENERATORS if bot.assets.has(n)},
         "paper_examples": {n: {r.query: r.text for r in found} for n, found in answers.items()},
         # Last, since it empties the generators' memory.
@@ -76,6 +78,17 @@ def compare(release: Path, test: File, experiment: bool, progress: Progress, fol
     ]
     pq.write_table(pa.Table.from_pylist(flat), folder / "draws.parquet")
     progress(1, f"{len(draws)} repliers compared")
+
+
+def triage_counts(bot: Bot, valid: File) -> Counter[str]:
+    """How many validation queries each step of triage takes."""
+    queries = HeldOut.read(valid.checked()).queries
+    outcomes = in_threads(
+        lambda at: bot.triage(queries[at], [()] * len(queries[at])), len(queries), BATCH
+    )
+    return Counter(
+        outcome.choice.winner.source if outcome else "small talk" for outcome in outcomes
+    )
 
 
 def part_of(progress: Progress, name: str, done: int, parts: int) -> Progress:

@@ -47,6 +47,7 @@ def findings(
             if worth_comparing(one, other)
         ],
         "perplexity": {name: perplexity(row) for name, row in facts["perplexity"].items()},
+        "triage": facts["triage"],
         "published": PUBLISHED,
         "claims": verdicts(draws, trained),
         "examples": examples(scores, facts["paper_examples"]),

@@ -12,7 +12,8 @@ Found = Mapping[str, Any]  # from `findings`, or a part of it
 MAIN = ("bleu_1", "bleu_2", "bleu_3", "gain", "distinct_1", "distinct_2", "echo", "top_10")
 MORE = ("char_bleu_1", "char_bleu_2", "char_bleu_3", "length", "empty")
 COMPARED = ("bleu_2", "gain", "distinct_2", "echo", "top_10", "recall")
-SOURCES = ("retrieved", "generated", "curated", "fallback")
+SOURCES = ("retrieved", "generated", "fallback")
+STEPS = ("crisis", "curated", "declined", "suggestion", "fallback", "small talk")
 
 
 class Section(NamedTuple):
@@ -28,7 +29,7 @@ def sections(found: Found) -> list[Section]:
     if found["table"]:
         builders = [
             *(scores, more_scores, differences, plot, published, claims, evidence, ablations),
-            *(sources, examples, perplexity, *builders, signatures),
+            *(triage, sources, examples, perplexity, *builders, signatures),
         ]
     return [section for build in builders if (section := build(found)).rows or section.image]
 
@@ -145,6 +146,19 @@ def ablations(found: Found) -> Section:
             if kind(row["system"]) == "ablation"
         ],
     )
+
+
+def triage(found: Found) -> Section:
+    counts, total = found["triage"], sum(found["triage"].values())
+    rows = [
+        {"Step": step.capitalize(), "Queries": f"{count:,} ({count / total:.1%})"}
+        for step in (STEPS if total else ())
+        for count in [counts.get(step, 0)]
+    ]
+    note = (
+        "How many validation queries each step took. Every other table measures small talk alone."
+    )
+    return Section("Triage", note, rows)
 
 
 def sources(found: Found) -> Section:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...chat.triage import SHEET_VECTORS
 from ...settings.scrub import scrub_description
 from ...storage.cache import File
 from ...storage.covered import covered_rows
@@ -27,7 +28,6 @@ from .release import assemble, corpus_files
 from .scrub import DICTIONARY
 
 NETWORKS = ("retriever", "generator", "seq2seq", "ranker")  # those that learnt the user's words
-SHEET_VECTORS = "triage/sheet-vectors.safetensors"
 
 
 @dataclass(frozen=True)

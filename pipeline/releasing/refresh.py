@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -22,6 +23,7 @@ from ..indexing.texts import RELEASED_SCHEMA
 from ..runtime.recipe import Recipe
 from ..runtime.request import RequestedRun
 from ..runtime.run import Result, Run
+from ..training.triage import triage_files
 from .release import DICTIONARY, assemble, describe, release_files
 
 HELD_OUT = ("valid", "test")
@@ -46,8 +48,10 @@ def split(run: RequestedRun, segment: Result) -> Result:
     inputs = [[file.digest for file in files], counts]
     recipe = Recipe("split", inputs, modules=[__name__])
     output = run.cached(recipe, partial(write_split, *files, counts))
-    change = counts["pairs"] - live.description["counts"]["pairs"]
-    summary = f"{counts['pairs']:,} pairs, {change:+,} against the live release"
+    added, removed = output.json("changes.json")
+    summary = (
+        f"{counts['pairs']:,} pairs: {added:,} added and {removed:,} removed since the live release"
+    )
     return Result(output.path, output.cached, summary, [whole, output])
 
 
@@ -65,6 +69,16 @@ def write_split(new: File, old: File, valid: File, counts: dict[str, Any], folde
 
     shutil.copyfile(valid.checked(), folder / "valid.parquet")
     write_split_files(map(moved, row_groups(new.checked())), counts, folder)
+    now, then = pair_hashes(new.path), pair_hashes(old.path)
+    changes = (np.isin(one, other, invert=True).sum() for one, other in ((now, then), (then, now)))
+    write_json(folder / "changes.json", [*map(int, changes)])
+
+
+def pair_hashes(pairs: Path) -> np.ndarray:
+    from pandas.util import hash_pandas_object
+
+    groups = row_groups(pairs, ["context", "response"])
+    return np.concatenate([hash_pandas_object(g.to_pandas(), index=False) for g in groups])
 
 
 def write_split_files(groups: Iterable[pa.Table], counts: dict[str, Any], folder: Path) -> None:
@@ -93,8 +107,10 @@ def network(live: Release, name: str) -> Result:
     return Result.of(Output(live.path / name, digests, live.created, cached=True))
 
 
-def release(run: RequestedRun, split: Result, index: Result) -> Result:
-    files = {n: f for n, f in lasting_files(run.kept()).items() if n != DICTIONARY}
+def release(run: RequestedRun, split: Result, index: Result, triage: Result) -> Result:
+    renewed = (DICTIONARY, "encoder/", "triage/")
+    files = {n: f for n, f in lasting_files(run.kept()).items() if not n.startswith(renewed)}
+    files |= triage_files(triage.outputs)
     files |= release_files(run, Result.of(split.outputs[-1]), index)
     return assemble(run, files, describe(run) | {"counts": split.outputs[-1].json("counts.json")})
 

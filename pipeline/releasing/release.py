@@ -10,12 +10,14 @@ from ...storage.cache import File
 from ...storage.errors import DamagedError
 from ...storage.files import write_json
 from ...storage.forgotten import Forgotten
+from ...storage.links import link_or_copy
 from ...storage.releases import DESCRIPTION, Release
 from ...storage.workspace import FORMAT_VERSION
 from ..corpus.segment import dictionary_file
 from ..indexing.index import NETWORK_FILES, released
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
+from ..training.triage import triage_files
 from .scrub import DICTIONARY, scrubbed
 
 
@@ -27,12 +29,14 @@ def release(
     ranker: Result,
     index: Result,
     calibrate: Result,
+    triage: Result,
     seq2seq: Result | None = None,
 ) -> Result:
     files = release_files(
         run, split, index, retriever=retriever, generator=generator, ranker=ranker, seq2seq=seq2seq
     )
     files["calibration.json"] = calibrate.output.file("calibration.json")
+    files |= triage_files(triage.outputs)
     return assemble(run, files, describe(run) | {"counts": split.output.json("counts.json")})
 
 
@@ -74,13 +78,15 @@ def describe(run: Run) -> dict[str, Any]:
         "preset": run.settings.preset,
         "rules_off": run.settings.clean.switched_off,
         "chat": run.settings.chat.model_dump(),
+        "triage": run.settings.triage.model_dump(),
         **({"forgotten": forgotten.of_texts()} if forgotten else {}),
     }
 
 
 def write_release(files: dict[str, File], about: dict[str, Any], folder: Path) -> None:
     for name, file in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        # Copied, not linked, so that damage to the cache cannot reach a release.
-        shutil.copyfile(file.checked(), folder / name)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        # Copied, so that damage to the cache cannot reach a release. The encoder is too large.
+        place = link_or_copy if name.startswith("encoder/") else shutil.copyfile
+        place(file.checked(), folder / name)
     write_json(folder / DESCRIPTION, about)

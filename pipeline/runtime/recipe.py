@@ -1,7 +1,7 @@
 """Cache keys: a digest of a stage's inputs, its settings and all the code that it imports."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import import_module, metadata
@@ -9,6 +9,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...storage.cache import File
 from ...storage.files import file_digest, value_digest
 
 KEY_LENGTH = 16
@@ -36,6 +37,15 @@ class Recipe:
     def key(self) -> str:
         code = code_digest(self.modules)
         return value_digest([self.stage, self.inputs, self.settings, code])[:KEY_LENGTH]
+
+
+def digests(value: Any) -> Any:
+    """The value with each file in it as its digest, for a recipe's inputs."""
+    if isinstance(value, Mapping):
+        return {name: digests(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(digests, value)]
+    return value.digest if isinstance(value, File) else value
 
 
 class Module(NamedTuple):

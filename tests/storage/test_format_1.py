@@ -77,6 +77,13 @@ def test_it_goes_on_crawling_and_refreshing(frozen, tmp_path):
     assert [reply.text for reply in replies] == [new[1], "我叫阿回。"]
 
 
+def test_it_has_triage_though_it_stores_none(frozen):
+    bot = Bot.load(frozen.root)
+    for system in bot.systems:
+        replies = bot.reply_many(["我消失就好了", "你支持哪个政党", "运费多少"], system=system)
+        assert [reply.source for reply in replies] == ["crisis", "declined", "fallback"]
+
+
 def test_a_newer_workspace_is_refused(frozen):
     (frozen.root / MARKER).write_text("3")
     with pytest.raises(UserError, match=r"format version 3.*Upgrade"):

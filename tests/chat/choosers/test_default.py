@@ -1,20 +1,13 @@
 import copy
 
 import pytest
-from toy import build, toy_pairs
+from toy import toy_pairs
 
 from huiying.chat import Bot
 from huiying.chat.choosers.default import LOOP
-from huiying.chat.triage.curated import asks_otherwise
 from huiying.text.terms import is_echo
 
 QUERIES = ["后天想去青岛爬山", "打算到成都吃火锅", "一起看电影吗", "我要去游泳了"]
-CURATED = [
-    ("你叫什么名字", "我叫小回。"),
-    ("怎么退货", "在订单页点“申请退货”。\n详见 https://example.com/help 或致电 400-000-1234。"),
-    ("哪里退货", "寄回发货仓库即可。"),
-    ("为什么要退货", "请在表单里写明原因。"),
-]
 
 
 @pytest.fixture(scope="module")
@@ -111,44 +104,6 @@ def test_a_block_word_holds_in_either_script(bot):
 def test_the_fallback_is_rare_on_ordinary_chat(bot):
     unseen = [context for context, _ in toy_pairs(2600)[2400:]]
     assert sum(reply.source == "fallback" for reply in bot.reply_many(unseen)) < 20
-
-
-@pytest.mark.parametrize(
-    ("query", "question", "otherwise"),
-    [
-        ("为什么退货", "怎么退货", True),
-        ("为啥退货", "为什么要退货", False),
-        ("如何退货", "怎么退货", False),
-        ("她叫什么", "你叫什么", True),
-        ("能告诉我您的名字吗", "你叫什么名字", False),
-    ],
-)
-def test_a_paraphrase_keeps_its_subject_and_its_question_word(query, question, otherwise):
-    assert asks_otherwise(query, question) is otherwise
-
-
-def write_curated(path, pairs):
-    path.write_text("问题,答案\n" + "".join(f'{q},"{a}"\n' for q, a in pairs), "utf-8")
-    return (str(path),)
-
-
-def test_curated_answers_win_on_their_questions_and_nowhere_else(copied, tmp_path):
-    results = build(copied.root, curated=write_curated(tmp_path / "faq.csv", CURATED))
-    assert all(results[network].cached for network in ("retriever", "generator", "ranker"))
-    bot = Bot.load(copied.root, results["release"].summary)
-    for question, answer in CURATED:
-        assert bot.reply(question).text == bot.reply(f"请问{question}呀？").text == answer
-    assert bot.reply("你叫什么名字", ["你叫什么名字", "我叫小回。"]).text == "我叫小回。"
-    others = ["他叫什么名字", *QUERIES] + [context for context, _ in toy_pairs(50)]
-    assert "curated" not in {reply.source for reply in bot.reply_many(others)}
-
-
-def test_a_bot_of_curated_answers_alone(workspace, tmp_path):
-    shared = [(question, "请联系客服。") for question, _ in toy_pairs(40)]
-    build(workspace.root, curated=write_curated(tmp_path / "faq.csv", CURATED + shared))
-    bot = Bot.load(workspace.root)
-    assert [bot.reply(q).text for q, _ in CURATED + shared] == [a for _, a in CURATED + shared]
-    assert bot.reply("宇宙有多大").source == "fallback"
 
 
 def test_rating_is_the_same_from_its_own_answers(bot):

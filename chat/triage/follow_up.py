@@ -1,0 +1,51 @@
+"""Read 那周末呢 or 多少钱 with the question before it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .concepts import Concept, concepts_of, in_plain_words
+from .difference import Difference, subjects, total, uncovered
+from .grams import letters_of
+from .sheet import Sheet
+
+ELLIPTICAL = re.compile("那.{1,8}|.{1,8}[呢嘞咧]")
+MOST_CONCEPTS = 4
+
+
+class Continuation(NamedTuple):
+    """A row that the message may ask for, if the earlier question supplies the rest."""
+
+    row: int
+    gap: float  # words that are left over on either side; at 0 the reading is certain
+
+
+def is_elliptical(message: str) -> bool:
+    return ELLIPTICAL.fullmatch(letters_of(message)) is not None
+
+
+def continuations(sheet: Sheet, message: str, earlier: str) -> list[Continuation]:
+    """The rows that take up both the message and the earlier question, the likeliest first."""
+    if not 0 < len(concepts_of(message)) <= MOST_CONCEPTS:
+        return []
+    (now,), (before,) = (sheet.by_question([in_plain_words(text)]) for text in (message, earlier))
+    found = []
+    for row in (-(now + 0.05) * (before + 0.05)).argsort(kind="stable")[:20].tolist():
+        gap = left_over(sheet.difference(message, row), concepts_of(earlier))
+        if gap is not None:
+            found.append(Continuation(row, gap))
+    return sorted(found, key=lambda each: each.gap)
+
+
+def left_over(difference: Difference, earlier: Sequence[Concept]) -> float | None:
+    """None if the row owes nothing to one of the two turns, or contradicts the message."""
+    unsupplied = uncovered(list(difference.missing), earlier)
+    takes_up_earlier = total(subjects(unsupplied)) < total(subjects(difference.missing))
+    if difference.conflict or not takes_up_earlier:
+        return None
+    if not uncovered(difference.question, earlier):  # it is the earlier question again
+        return None
+    if all(difference.added.get(concept) == 1 for concept in difference.message):
+        return None
+    # What the earlier question was about and this one drops, such as the branch, is no gap.
+    return total(subjects(difference.added)) + total(subjects(unsupplied))
