@@ -10,6 +10,7 @@ from ..storage.errors import UserError, disk_error
 from .commands.chat import chat
 from .commands.crawl import crawl
 from .commands.doctor import doctor
+from .commands.export import export
 from .commands.forget import forget
 from .commands.gc import gc
 from .commands.init import init
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(run, reply, chat, serve, status, pairs, crawl),
+    *(run, reply, chat, serve, status, pairs, export, crawl),
     *(up, refresh, rollback, promote, forget, gc, init, doctor),
 ):
     app.command()(command)

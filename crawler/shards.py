@@ -25,6 +25,7 @@ class Row(TypedDict):
     post_author_hash: str
     floor: int
     found: str  # floor_1, first_usable, lowest_visible, or later for a post's further comments
+    created: int | None  # when the post was written, in Unix seconds
 
 
 def next_name(names: Sequence[str]) -> str:
@@ -42,7 +43,12 @@ def write(workspace: Workspace, name: str, rows: Sequence[Row]) -> None:
     for unfinished in path.parent.glob(f".{name}.*.tmp"):
         unfinished.unlink()
     if not path.exists():
-        extra = [("post_author_hash", pa.string()), ("floor", pa.int32()), ("found", pa.string())]
+        extra = [
+            ("post_author_hash", pa.string()),
+            ("floor", pa.int32()),
+            ("found", pa.string()),
+            ("created", pa.int64()),
+        ]
         pairs = [{**row, "source": "weibo", "history": []} for row in rows]
         replace(path, pa.Table.from_pylist(pairs, pa.schema([*PAIR_SCHEMA, *extra])))
     # The new name must survive a power cut before the only other copy of the rows is deleted.

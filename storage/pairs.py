@@ -36,6 +36,15 @@ SEGMENTED_SCHEMA = pa.schema(
 # Hashes that stand for a row's texts where the whole corpus is compared: `pipeline/corpus/keys.py`.
 KEYS = ("context_key", "response_key", "near_context_key", "near_response_key", "thread_key")
 KEYED_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, *((name, pa.uint64()) for name in KEYS)])
+# What `huiying export` writes. Only crawled pairs have a date.
+EXPORT_SCHEMA = pa.schema(
+    [
+        *map(PAIR_SCHEMA.field, ["context", "response", "history", "thread_id"]),
+        ("part", pa.string()),
+        ("source", pa.string()),
+        ("date", pa.date32()),
+    ]
+)
 
 GROUP_ROWS = 50_000
 

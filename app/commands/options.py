@@ -30,7 +30,11 @@ CuratedOption = Annotated[
 ]
 FormatOption = Annotated[
     str | None,
-    typer.Option("--format", help="The corpus format.", show_default="found from the content"),
+    typer.Option(
+        "--format",
+        help="The format of the corpus files that are read, not of the output.",
+        show_default="found from the content",
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SystemOption = Annotated[

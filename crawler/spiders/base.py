@@ -214,6 +214,7 @@ class WeiboSpider(SequentialSpider):
                 post_author_hash=salted_hash(self.session.salt, post.author),
                 floor=comment.floor,
                 found="later" if rank else found,
+                created=post.created,
             )
             for rank, comment in enumerate(comments)
         ], found

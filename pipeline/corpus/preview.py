@@ -1,7 +1,5 @@
 """The pairs that a run would read, keep or drop, without touching the workspace."""
 
-import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,9 +15,10 @@ from ...settings import Settings
 from ...storage.cache import File
 from ...storage.forgotten import Forgotten
 from ...storage.workspace import Workspace
-from ..runtime.run import Result, Run
+from ..runtime.run import Run
 from .named_files import is_none, resolve_sources
 from .read import read, shards_of
+from .writers import json_line, records
 
 Selection = Literal["raw", "kept", "dropped"]
 TEXTS = ("context", "response")
@@ -38,22 +37,22 @@ def scratch_run(
             scratch.crawl.symlink_to(workspace.crawl)
         if forgotten := Forgotten.read(workspace):
             forgotten.write(scratch)
-        split = settings.split.model_copy(update={"valid": None, "test": None})
-        yield Run(scratch, settings.model_copy(update={"split": split}), sources)
+        yield Run(scratch, settings, sources)
 
 
 def preview(run: Run, view: Selection, out: TextIO) -> str:
     """Write the pairs as JSON lines, and return their counts."""
+    split = run.settings.split.model_copy(update={"valid": None, "test": None})
+    run = replace(run, settings=run.settings.model_copy(update={"split": split}))
     if view == "raw":
         return preview_raw(run, out)
-    from .clean import clean, dropped_files  # slow to import
-    from .dedupe import KEPT, REASONS, count_reasons, reason_codes
+    from .clean import dropped_files  # slow to import
+    from .cleaned import CleanedCorpus
+    from .dedupe import KEPT, REASONS
 
-    raw = read(run)
-    cleaned = clean(run, raw)
-    corpus, curated = cleaned.shards["corpus"], cleaned.shards["curated"]
-    codes = reason_codes([file.checked() for file in corpus], run.settings.dedupe)
-    judged = zip(tables(corpus), codes, strict=True)
+    corpus = CleanedCorpus(run)
+    cleaned, curated = corpus.cleaned, corpus.cleaned.shards["curated"]
+    judged = zip(tables(cleaned.shards["corpus"]), corpus.codes, strict=True)
     if view == "kept":
         write(
             chain(
@@ -69,16 +68,7 @@ def preview(run: Run, view: Selection, out: TextIO) -> str:
             for rows, shard_codes in judged
         )
         write(chain(tables(dropped_files(cleaned), "reason"), duplicates), out)
-    reasons = Counter({row["reason"]: row["pairs"] for row in cleaned.tables["funnel"]})
-    del reasons["kept"]
-    reasons.update(count_reasons(codes))
-    kept = reasons.pop("kept", 0) + count_rows(curated)
-    counts = f"Read {count_read(raw):,} = kept {kept:,} + dropped {reasons.total():,}"
-    if reasons:
-        counts += f" ({', '.join(f'{name} {n:,}' for name, n in reasons.most_common())})"
-    if held_out := count_rows([*raw.shards["valid"], *raw.shards["test"]]):
-        counts += f" + held out {held_out:,}"
-    return "\n".join(filter(None, [raw.summary, cleaned.summary, f"{counts}."]))
+    return corpus.summary()
 
 
 def preview_raw(run: Run, out: TextIO) -> str:
@@ -87,15 +77,8 @@ def preview_raw(run: Run, out: TextIO) -> str:
     raw = read(replace(run, settings=run.settings.model_copy(update={"clean": as_stored})))
     named = [file for output in raw.outputs for file in shards_of(output)]
     write(tables([*named, *(file for file in raw.shards["corpus"] if file not in named)]), out)
-    return f"{raw.summary}\nRead {count_read(raw):,} pairs."
-
-
-def count_read(raw: Result) -> int:
-    return sum(row["pairs"] for row in raw.tables["sources"])
-
-
-def count_rows(files: Sequence[File]) -> int:
-    return sum(pq.read_metadata(file.path).num_rows for file in files)
+    count = sum(row["pairs"] for row in raw.tables["sources"])
+    return f"{raw.summary}\nRead {count:,} pairs."
 
 
 def tables(files: Sequence[File], *more: str) -> Iterator[pa.Table]:
@@ -103,12 +86,5 @@ def tables(files: Sequence[File], *more: str) -> Iterator[pa.Table]:
 
 
 def write(parts: Iterable[pa.Table], out: TextIO) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    for table in parts:
-        for batch in table.to_batches(max_chunksize=4096):
-            lines = "".join(f"{encode(row)}\n" for row in batch.to_pylist())
-            # Some programs end a line at these too.
-            for mark in "\x85\u2028\u2029":
-                lines = lines.replace(mark, f"\\u{ord(mark):04x}")
-            out.write(lines)
+    out.writelines(map(json_line, records(parts)))
     out.flush()

@@ -88,6 +88,14 @@ def test_plain_text_can_be_stored_and_is_stable(text):
     assert parse.plain_text(plain) == plain
 
 
+def test_a_pair_is_stored_with_the_time_of_its_post(site, workspace):
+    quick_crawl(site, workspace, f"crawl.users={AUTHOR}")
+    times = {str(thread.id): int(thread.created.timestamp()) for thread in site.threads}
+    stored = {row["thread_id"]: row["created"] for row in rows(workspace)}
+    assert stored
+    assert stored.items() <= times.items()
+
+
 def test_no_name_place_or_user_id_is_stored(site, workspace):
     site.threads[0].comments = [Comment("回复@小明_99:问问@Tom-张 吧 a@b.cn", "2000000077")]
     quick_crawl(site, workspace, f"crawl.users={AUTHOR}")
