@@ -22,6 +22,10 @@ class ReadSettings(Section):
         default=None,
         description="The column of responses: its name, or its number if there is no header.",
     )
+    speaker: str | None = Field(
+        default=None,
+        description="In chat logs, keep only this speaker's replies: a name, an account, or `me`.",
+    )
     max_pairs: int | None = Field(
         default=None,
         ge=1,

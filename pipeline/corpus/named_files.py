@@ -66,15 +66,16 @@ def plan(
     split = settings.split
     named["valid"] = [locate(split.valid, "Check split.valid.")] if split.valid else []
     named["test"] = [locate(split.test, "Check split.test.")] if split.test else []
-    # The format, encoding and cap describe the corpus. Other files are found out by themselves.
-    others = settings.read.model_copy(update=dict.fromkeys(["format", "encoding", "max_pairs"]))
+    # These settings describe the corpus. Other files are found out by themselves, and read whole.
+    of_corpus = ["format", "encoding", "max_pairs", "speaker"]
+    others = settings.read.model_copy(update=dict.fromkeys(of_corpus))
     planned: list[tuple[Role, Source]] = []
     passed: list[str] = []
     for role, names in named.items():
         if remote or not any(map(is_url, names)):
             elsewhere = {name for other in named if other != role for name in named[other]}
             found, over = find_sources(
-                names, settings.read if role == "corpus" else others, elsewhere
+                names, settings.read if role == "corpus" else others, elsewhere, role == "curated"
             )
             passed += over
             held_out = held_out_files([each.location for each in found if role == "corpus"])

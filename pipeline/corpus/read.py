@@ -22,7 +22,7 @@ from ...storage.forgotten import Forgotten
 from ...storage.pairs import pairs_table
 from ...storage.workspace import Workspace
 from ..readers.columns import plain
-from ..readers.document import Document
+from ..readers.document import Document, excerpt
 from ..readers.parts import HELD_OUT
 from ..readers.sources import Source
 from ..readers.streams import version_of
@@ -82,6 +82,7 @@ def read_sources(run: Run, planned: Sequence[tuple[Role, Source]]) -> list[Outpu
             inputs.append([each.location for each in source.documents])
         off = None if role == "curated" else rules_off(run.settings.clean)
         settings = [source.settings.model_dump(), None if off is None else sorted(off)]
+        settings.append(role == "curated")
         recipe = Recipe("read", [source.format, inputs, *hashes], settings, [__name__])
         jobs.append((recipe, partial(write_shards, source, forgotten, off)))
     # A server that cannot say whether its file has changed is asked for it again.
@@ -101,13 +102,15 @@ def read(run: Run) -> Result:
     shards: dict[Role, list[File]] = {"corpus": [], "curated": [], "valid": [], "test": []}
     reports = []
     for (role, _), output in zip(planned, outputs, strict=True):
-        reports.append({"role": role, **output.json(REPORT)})
+        reports.append({"role": role, **output.json(REPORT), "first": first_pair(output)})
         for file in shards_of(output):
             part = file.path.stem.partition(".")[2] if reports[-1]["parts"] else ""
             if own := role_of(part, role, run.settings):
                 shards[own].append(file)
     if run.sources.corpus or run.sources.curated:
         check_columns_used(run.settings.read, reports)
+    if run.sources.corpus:
+        check_speaker_found(run.settings.read, reports)
     if crawled:
         shards["corpus"] += [File(path, file_digest(path)) for path in crawled]
         pairs = sum(len(read_crawled(path)) for path in crawled)
@@ -133,6 +136,15 @@ def shards_of(output: Output) -> list[File]:
     return [output.file(name) for name in sorted(output.digests) if name != REPORT]
 
 
+def first_pair(output: Output) -> str:
+    """A source's first pair on one line, so that a person sees a misreading at once."""
+    for shard in shards_of(output)[:1]:
+        with pq.ParquetFile(shard.path) as parquet:
+            (pair,) = next(parquet.iter_batches(1, columns=["context", "response"])).to_pylist()
+        return " → ".join(map(excerpt, pair.values()))
+    return ""
+
+
 def role_of(part: str, named_as: Role, settings: Settings) -> Role | None:
     """What a part of a file is used for, if anything. `split.valid` and `split.test` win."""
     if named_as == "curated" or part in ("", named_as):
@@ -154,6 +166,14 @@ def check_columns_used(settings: ReadSettings, reports: Sequence[dict[str, Any]]
             )
 
 
+def check_speaker_found(settings: ReadSettings, reports: Sequence[dict[str, Any]]) -> None:
+    if settings.speaker and not any(report["speaker_found"] for report in reports):
+        raise UserError(
+            "No chat log of the corpus has the speaker that read.speaker names. Give the name or "
+            "the account exactly as the log has it."
+        )
+
+
 def table_row(report: dict[str, Any]) -> dict[str, Any]:
     return {
         **{key: report.get(key, "") for key in ("source", "role", "format", "encoding", "pairs")},
@@ -170,6 +190,10 @@ def describe(report: dict[str, Any]) -> str:
     lines = [f"{report['source']}: {report['pairs']:,} pairs ({details})"]
     if report.get("capped"):
         lines[0] += ", stopped at read.max_pairs"
+    if first := report.get("first"):
+        lines.append(f"  first pair: {first}")
+    if unread := report.get("unread"):
+        lines.append("  columns not read: " + ", ".join(unread))
     if not role and (held := [part for part in HELD_OUT if part in report.get("parts", ())]):
         lines.append("  held out: " + ", ".join(f"{report['parts'][p]:,} {p}" for p in held))
     if skipped := report.get("skipped"):

@@ -15,6 +15,7 @@ from ...settings.read import ReadSettings
 from ...storage.errors import UserError
 from ...storage.pairs import Pair, text_hash
 from ...text.encoding import encoding_of
+from ...text.normalize import quotable
 from .streams import name_of, open_bytes
 
 HEAD_BYTES = 2**18  # the encoding and the format are found from this much
@@ -24,6 +25,7 @@ MAX_LINE = 1_000_000  # characters, also of any one text
 MAX_BLANK = MAX_MALFORMED = 2_000_000
 MAX_HISTORY = 4
 MAX_EXAMPLES = 20
+EXCERPT = 40  # characters
 PADDING = " \t\r\n\xa0\ufeff"
 BLANK = f"{PADDING}\v\f\u3000,;|"  # all that an empty row of a table holds
 UNDECODED = re.compile("[\ud800-\udfff]")
@@ -41,6 +43,8 @@ class Tally:
     examples: list[str] = field(default_factory=list)  # where the first malformed rows are
     skipped: Counter[str] = field(default_factory=Counter)  # well-formed rows, by reason
     columns: list[str] = field(default_factory=list)  # those that held the pairs
+    unread: list[str] = field(default_factory=list)  # columns with text that no pair uses
+    speaker_found: bool = False  # the one that `read.speaker` names
 
 
 @dataclass
@@ -51,6 +55,7 @@ class Document:
     unit: str = "line"  # what the numbers in messages count
     tally: Tally = field(default_factory=Tally)
     part: str = ""  # in a file of several parts, the one being read: "train", "valid" or "test"
+    curated: bool = False  # it holds the owner's own answers
 
     def __post_init__(self) -> None:
         self.name = self.name or name_of(self.location)
@@ -198,6 +203,12 @@ def whole_characters(data: bytes) -> bytes:
         if data[at] < 0x30 and not 0xDC <= data[at + 1] <= 0xDF:
             return data[:at]
     return data
+
+
+def excerpt(text: str) -> str:
+    """The start of a text on one line, without personal data, for a message."""
+    shown = " ".join(quotable(text[:500]).split())
+    return shown if len(shown) <= EXCERPT else shown[: EXCERPT - 1] + "…"
 
 
 def most(votes: Iterable[object], share: float = 0.5) -> bool:

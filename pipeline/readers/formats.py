@@ -8,8 +8,20 @@ from typing import NamedTuple
 
 from ...storage.errors import UserError
 from ...storage.pairs import Pair
-from . import delimited, exports, lines, nested, tables, workbook
-from .document import Document, UnrecognisedError, most
+from . import (
+    delimited,
+    exports,
+    lines,
+    log_messengers,
+    log_records,
+    log_scripts,
+    log_tables,
+    nested,
+    tables,
+    workbook,
+)
+from .document import Document, UnrecognisedError, excerpt, most
+from .log import Message, log_pairs
 from .records import record_pairs
 
 Reader = Callable[[Sequence[Document]], Iterator[Pair]]
@@ -35,24 +47,34 @@ def records(parse: Callable[[Document], Iterator[nested.Record]]) -> Reader:
     return each(lambda document: record_pairs(document, parse(document)))
 
 
+def log(messages: Callable[[Document], Iterator[Message]]) -> Reader:
+    return each(lambda document: log_pairs(document, messages(document)))
+
+
 def export(tool: str) -> Format:
     return Format(tool, partial(exports.made_by, tool), exports.read_export, joined=True)
 
 
 # Tried in this order: the surest signs first.
 FORMATS = (
-    Format("parquet", nested.is_parquet, records(nested.parquet_records), binary=True),
+    Format("parquet", nested.is_parquet, each(log_records.read_parquet), binary=True),
     Format("xlsx", workbook.is_workbook, each(workbook.read_workbook), binary=True),
     export("mediacrawler"),
     export("weibo-crawler"),
+    Format("chat-json", log_records.is_json_log, each(log_records.read_json_log)),
     Format("jsonl", nested.is_json_lines, records(nested.json_lines_records)),
     Format("json", nested.is_json, records(nested.json_records)),
     Format("conv", lines.is_conv, each(lines.read_conv)),
+    Format("srt", log_scripts.is_srt, log(log_scripts.srt_messages)),
+    Format("chat-table", log_tables.is_delimited_log, each(log_tables.read_delimited_log)),
+    Format("whatsapp", log_messengers.is_whatsapp, log(log_messengers.whatsapp_messages)),
+    Format("qq", log_messengers.is_qq, log(log_messengers.qq_messages)),
     Format("yaml", nested.is_yaml, records(nested.yaml_records)),
     Format("tsv", delimited.is_tsv, each(tables.read_tsv)),
     Format("csv", delimited.is_csv, each(tables.read_csv)),
     Format("douban", lines.is_douban, each(lines.read_douban)),
     Format("qingyun", lines.is_qingyun, each(lines.read_qingyun)),
+    Format("script", log_scripts.is_script, log(log_scripts.script_messages)),
     Format("tsv", delimited.has_tabs, each(tables.read_tsv)),
     Format("csv", delimited.has_commas, each(tables.read_csv)),
     Format("json", lambda document: document.has_suffix(".json"), records(nested.json_records)),
@@ -66,6 +88,9 @@ ALIASES = {
     **dict.fromkeys(["dgk", "xiaohuangji"], "conv"),
     **dict.fromkeys(["tieba", "ptt"], "tsv"),
     **dict.fromkeys(["chatterbot", "yml"], "yaml"),
+    **dict.fromkeys(["telegram", "kdconv", "crosswoz"], "chat-json"),
+    **dict.fromkeys(["wechat", "cped"], "chat-table"),
+    "vtt": "srt",
     "stc": "parallel",
 }
 
@@ -85,6 +110,19 @@ def format_of(document: Document) -> Format:
     if not found:
         check_text(document)
     return found or named or next(format for format in FORMATS if format.fits(document))
+
+
+def unrecognised(document: Document) -> UserError:
+    """The refusal of a text that no format fits, with the one that comes nearest."""
+    first = document.head_lines
+    nearest = "chitchat (a turn on each line)"
+    if most(map(log_scripts.SPEECH.match, first), 0.3):
+        nearest = "script (a name and a colon before each turn)"
+    shown = ", ".join(repr(excerpt(line)) for line in first[:3])
+    return UserError(
+        f"Cannot tell the format of {document.name}. It begins: {shown}.\n"
+        f"To read it anyway, add --format {nearest}. If it is one of two parallel files, name both."
+    )
 
 
 def check_text(document: Document) -> None:

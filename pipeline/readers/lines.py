@@ -18,6 +18,16 @@ SIDES = (
     {"response", "responses", "tgt", "trg", "target", "a", "answer", "answers", "reply", "cmnt"}
     | {"replies", "comment", "comments", "output", "dec", "to", "答", "回答", "答案"},
 )
+NOT_A_TURN = re.compile(
+    r"^\s*(?:#+ |[-*•>] |\d+[.、)）](?!\d)|[一二三四五六七八九十]+、)"  # a heading or a list
+    r"|^\s*(?:[-=*_~`#]{3}|\|.*\|)"  # a rule or a table
+    r"|^.{0,40}(?:\d[-/.年]\d\d?[-/.月]\d\d?\D{1,6}\d\d?:\d\d|\d:\d\d:\d\d)"  # a time stamp
+    r"|^\W?\d\d?:\d\d(?:[\]\s.]|$)|\s\d\d?:\d\d\s*$"
+    r"|^\s*(?:[^\W\d][\w ]{0,11}(?<![说說问道是])[：:](?![/)(])|【.{1,8}】\S)"  # a label or a name
+    r"|^\s*(?:</?[a-z]+[ >].*>$|[\w.]+ ?= ?[\w\"'\[]|(?:def|import|class) )|^[ -~]*[{};]$"  # code
+    r"|^\u3000\u3000"  # an indented paragraph
+    r"|^[ -~]{60,}[a-z,]$"  # wrapped English
+)
 
 
 def is_conv(document: Document) -> bool:
@@ -76,10 +86,15 @@ def read_douban(document: Document) -> Iterator[Pair]:
 
 
 def is_chitchat(document: Document) -> bool:
-    """Blank lines part it into short dialogues."""
+    """Blank lines part it into short dialogues, whose lines look like things that people say."""
     runs = groupby(document.head.split("\n"), lambda line: bool(line.strip()))
     lengths = [len(list(run)) for spoken, run in runs if spoken]
-    return len(lengths) > 1 and median(lengths) <= 40
+    if len(lengths) < 2 or median(lengths) > 40 or most(length == 1 for length in lengths):
+        return False
+    lines = document.head_lines
+    marked_up = document.has_suffix(".md", ".rst") and any(map(NOT_A_TURN.search, lines))
+    prose = most(len(line) > 60 and line.rstrip().endswith("。") for line in lines)
+    return not (marked_up or prose or most(map(NOT_A_TURN.search, lines), 0.25))
 
 
 def read_chitchat(document: Document) -> Iterator[Pair]:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from itertools import chain
 from typing import IO, Any
 
@@ -72,16 +73,22 @@ def json_lines_records(document: Document) -> Iterator[Record]:
 
 
 def json_records(document: Document) -> Iterator[Record]:
+    if is_json_lines(document):
+        return json_lines_records(document)
+    return walk_json(document, partial(records_in, document))
+
+
+def walk_json(
+    document: Document, find: Callable[[Iterator[Event]], Iterator[Any]]
+) -> Iterator[Record]:
+    """What `find` makes of the parser's events, numbered."""
     import ijson
 
-    if is_json_lines(document):
-        yield from json_lines_records(document)
-        return
     document.unit, number = "record", 0
     with document.text() as text:
         events = chain.from_iterable(json_events(document, text))
         try:
-            for number, record in enumerate(records_in(document, events), 1):
+            for number, record in enumerate(find(events), 1):
                 yield number, record
         except (ijson.JSONError, TooDeepError) as error:
             cause = error.args[0] if error.args else error

@@ -12,8 +12,9 @@ from ...storage.errors import UserError
 from ...storage.pairs import Pair
 from ...storage.workspace import MARKER
 from .document import Document, Tally, UnrecognisedError
-from .formats import BY_NAME, format_of
+from .formats import BY_NAME, format_of, unrecognised
 from .lines import side_of
+from .log import OTHERS
 from .parts import HELD_OUT
 from .streams import is_url
 
@@ -70,7 +71,8 @@ class Source:
                 f"and {self.count:,} pairs. Mend it, or name its format with --format.\n"
                 f"The first is {tally.examples[0]}."
             )
-        if not self.count:
+        # The chosen speaker need not be in every chat of a folder.
+        if not self.count and OTHERS not in tally.skipped:
             only = "".join(f", only {n:,} {why}" for why, n in tally.skipped.most_common(1))
             raise UserError(
                 f"{self.name} holds no pairs as {self.format}{only}. "
@@ -98,6 +100,8 @@ class Source:
             "format": self.format,
             "encoding": ", ".join(dict.fromkeys(document.encoding for document in texts)),
             "columns": tally.columns,
+            "unread": tally.unread,
+            "speaker_found": tally.speaker_found,
             "pairs": self.count,
             "capped": self.capped,
             "malformed": tally.malformed,
@@ -120,7 +124,10 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def find_sources(
-    locations: Sequence[str], settings: ReadSettings, elsewhere: Collection[str] = ()
+    locations: Sequence[str],
+    settings: ReadSettings,
+    elsewhere: Collection[str] = (),
+    curated: bool = False,
 ) -> tuple[list[Source], list[str]]:
     """The sources, and the files of a folder that were passed over.
 
@@ -130,7 +137,7 @@ def find_sources(
     passed: list[str] = []
     for location in locations:
         if is_url(location) or not Path(location).is_dir():
-            found[location] = source_at(location, settings)
+            found[location] = source_at(location, settings, curated)
             continue
         for path in files_under(Path(location)):
             beside = any(fnmatch(path.name.lower(), pattern) for pattern in NOT_DATA)
@@ -138,7 +145,7 @@ def find_sources(
                 passed.append(path.name)
             else:
                 try:
-                    found[str(path)] = source_at(str(path), settings)
+                    found[str(path)] = source_at(str(path), settings, curated)
                 except UnrecognisedError:
                     passed.append(path.name)
         if not any(Path(name).is_relative_to(location) for name in found):
@@ -146,18 +153,14 @@ def find_sources(
     sources = join_exports(join_parallel(list(found.values()), locations))
     for source in [source for source in sources if is_half(source)]:
         if source.location in locations or len(sources) == 1:
-            raise UserError(
-                f"Cannot tell the format of {source.name}: it has no columns and no blank lines "
-                "between dialogues.\nIf it is one of two parallel files, name both. If it is one "
-                "long dialogue, add --format chitchat."
-            )
+            raise unrecognised(source.documents[0])
         sources.remove(source)
         passed.append(source.name)
     return sources, passed
 
 
-def source_at(location: str, settings: ReadSettings) -> Source:
-    document = Document(location, settings)
+def source_at(location: str, settings: ReadSettings, curated: bool) -> Source:
+    document = Document(location, settings, curated=curated)
     return Source(format_of(document).name, [document])
 
 

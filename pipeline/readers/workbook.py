@@ -9,6 +9,7 @@ from ...storage.errors import UserError
 from ...storage.pairs import Pair
 from ...text.normalize import quotable
 from .document import Document, UnrecognisedError
+from .log_tables import is_log, row_pairs
 from .streams import check_unpacked
 from .tables import filled, header_at, table_pairs
 
@@ -32,9 +33,15 @@ def read_workbook(document: Document) -> Iterator[Pair]:
     visible = [sheet for sheet in sheets if sheet.visible]
     tables = [s for s in visible if header_at(document, list(filled(s.rows))) is not None]
     tables = tables or [s for s in visible if any(len(row) > 1 for _, row in s.rows)]
+    logs = [sheet for sheet in visible if is_log(document, sheet.rows)]
     for sheet in sheets:
         title = quotable(sheet.title)
-        if any(sheet is table for table in tables):
+        # Beside a chat log, a sheet without a pair's header lists its members.
+        headed = not logs or header_at(document, list(filled(sheet.rows[:100]))) is not None
+        if any(sheet is log for log in logs):
+            document.unit = f"sheet {title} row"
+            yield from row_pairs(document, sheet.rows)
+        elif headed and any(sheet is table for table in tables):
             document.unit = f"sheet {title} row"
             document.skip("hidden rows", sheet.hidden_rows)
             yield from table_pairs(document, sheet.rows, ragged=True)
