@@ -20,7 +20,8 @@ from .nested import parse_line
 # Column names, the likeliest first, without their underscores and spaces.
 TEXT = (
     "strcontent utterance msg message messagecontent messagetext msgcontent content text 消息内容 "
-    "聊天内容 发言内容 对话内容 内容 消息 台词 发言 文本 訊息內容 內容 訊息 sentence line body value"
+    "聊天内容 发言内容 对话内容 内容 消息 台词 发言 文本 訊息內容 內容 訊息 sentence line "
+    "body value"
 )
 SPEAKER = (
     "fromid senderid senderusername senderwxid 发送者微信id 发送人id 发送者id speakerid sender "

@@ -206,7 +206,8 @@ def test_no_pair_joins_two_conversations():
         json.dumps(talks),
         "\n".join(json.dumps({"id": 1, "dialog": talk}) for talk in talks),
         "甲：睡了吗\n乙：还没\n\n甲：吃饭去\n乙：走\n",
-        "第一幕\n\n时间：夜\n\n甲：睡了吗\n\n乙（小声）：还没\n\n第二幕\n\n甲: (起身)吃饭去\n\n乙:\n走\n",
+        "第一幕\n\n时间：夜\n\n甲：睡了吗\n\n乙（小声）：还没\n\n"
+        "第二幕\n\n甲: (起身)吃饭去\n\n乙:\n走\n",
     ):
         assert texts(save("log", content)) == [("睡了吗", "还没"), ("吃饭去", "走")], content
 
@@ -239,8 +240,13 @@ def test_subtitles_lose_their_tags_sounds_and_translation(opening):
 
 @pytest.mark.parametrize(
     ("layout", "speaker"),
-    [("qq group", "陈青"), ("qq group", "31415926"), ("ios hk", "陈青")]
-    + [("telegram chat", "陈青"), ("wechat database", "me")],
+    [
+        ("qq group", "陈青"),
+        ("qq group", "31415926"),
+        ("ios hk", "陈青"),
+        ("telegram chat", "陈青"),
+        ("wechat database", "me"),
+    ],
 )
 def test_one_speakers_replies_are_kept_with_their_history(layout, speaker):
     pairs, report = read_source(save("log", LAYOUTS[layout]), speaker=speaker)
