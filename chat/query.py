@@ -1,23 +1,36 @@
 """What counts as a query. Nothing heavy is imported, so a bad one is refused at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..storage.errors import UserError
+from .wrapping import unwrapped
 
 MAX_QUERY = 5000
 MAX_HISTORY = 20  # turns; earlier ones are forgotten
 
 
 def recent(history: Sequence[str]) -> list[str]:
-    """The turns that the bot reads, each cut to the length of a query."""
-    return [turn[:MAX_QUERY].encode(errors="replace").decode() for turn in history[-MAX_HISTORY:]]
+    """The turns that the bot reads, each unwrapped and cut to the length of a query."""
+    return [printable(unwrapped(turn)[:MAX_QUERY]) for turn in history[-MAX_HISTORY:]]
 
 
 def checked_query(text: str) -> str:
-    if len(text) > MAX_QUERY:
+    """The text, unless it is empty or too long. Wrapping does not count, and goes if it is long."""
+    if len(text) > MAX_QUERY and len(text := unwrapped(text)) > MAX_QUERY:
         raise UserError(
             f"The query has {len(text):,} characters, and the limit is {MAX_QUERY:,}. Shorten it."
         )
     if not text.strip():
         raise UserError("The query is empty. Give some text, such as 你好.")
-    return text.encode(errors="replace").decode()  # half a surrogate pair could not be printed
+    return printable(text)
+
+
+def plain_query(text: str, is_verbatim: Callable[[str], bool]) -> str:
+    """The checked query without its wrapping, unless that is part of it: `@全体成员 怎么发`."""
+    plain = unwrapped(text := checked_query(text))
+    return text if plain == text or is_verbatim(text) else plain
+
+
+def printable(text: str) -> str:
+    """The text without any half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
