@@ -10,6 +10,7 @@ from ..storage.errors import UserError
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
 from ..text.normalize import normalize_query
+from ..text.wording import Wording
 from .assets import ReleaseAssets
 from .corpus import Visible
 from .forgetting import Watch, catch_up, obeying
@@ -208,4 +209,5 @@ class Bot:
                 return choice
             turn.candidates = [other for other in turn.candidates if other.text != won.text]
         fallback = Candidate(self.assets.settings.fallback, "fallback")
-        return Choice(fallback, "There was no candidate that may be said.")
+        why = Wording("There was no candidate that may be said.", "没有可以说出口的候选回复。")
+        return Choice(fallback, why)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..text.wording import Wording, in_chinese
 from .assets import ReleaseAssets
 from .corpus import Visible
 from .tokens import Words
 
 SAME_QUESTION = "same question"
+NO_NOTE = Wording()
 
 
 @dataclass
@@ -22,9 +24,10 @@ class Candidate:
     score: float = 0.0  # the chooser's; under `paper`, TF-IDF similarity to the query
     signals: dict[str, float] = field(default_factory=dict)  # what the score is made of
     found_by: list[str] = field(default_factory=list)  # the searches of `default`
-    note: str = ""  # why it was put forward or passed over
+    note: Wording = NO_NOTE  # why it was put forward or passed over
     words: Words = field(default=(), repr=False)
     row: int | None = field(default=None, repr=False)  # in the corpus, if it is stored
+    ruled_out: bool = False  # it may not be the reply, whatever its score; the note says why
 
     @property
     def is_asked(self) -> bool:
@@ -35,7 +38,8 @@ class Candidate:
         return 1.0 if self.is_asked else self.context_similarity or 0.0
 
     def as_json(self) -> dict[str, Any]:
-        return {name: v for name, v in vars(self).items() if name not in ("words", "row")}
+        fields = {name: v for name, v in vars(self).items() if name not in ("words", "row")}
+        return fields | both_languages("note", self.note)
 
 
 @dataclass
@@ -49,7 +53,7 @@ class Turn:
 
 class Choice(NamedTuple):
     winner: Candidate
-    why: str
+    why: Wording
     confidence: float | None = None
     suggestions: Sequence[str] = ()
 
@@ -86,7 +90,7 @@ class Reply:
     query: str
     text: str
     source: str
-    why: str
+    why: Wording
     confidence: float | None  # small talk has one only under `default`
     system: str
     release: str
@@ -95,4 +99,10 @@ class Reply:
 
     def as_json(self) -> dict[str, Any]:
         fields = {"reply" if name == "text" else name: v for name, v in vars(self).items()}
-        return fields | {"candidates": [candidate.as_json() for candidate in self.candidates]}
+        candidates = [candidate.as_json() for candidate in self.candidates]
+        return fields | both_languages("why", self.why) | {"candidates": candidates}
+
+
+def both_languages(name: str, text: str) -> dict[str, str]:
+    """JSON's fields for a wording: `why` in English, and `why_zh` in Chinese."""
+    return {name: str(text), f"{name}_zh": in_chinese(text)}

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...text.normalize import fingerprint
 from ...text.terms import characters, is_echo
-from ..turn import Candidate, Choice, SearchScope, Turn
+from ...text.wording import Wording
+from ..turn import NO_NOTE, Candidate, Choice, SearchScope, Turn
 from .signals import SIGNALS, confidence_score, signals
 
 # A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
@@ -34,21 +35,26 @@ class BestFit:
         said = {fingerprint(text) for text in turn.history}
         for candidate in turn.candidates:
             candidate.note = objection(turn, candidate, said)
-        allowed = [candidate for candidate in turn.candidates if not candidate.note]
+            candidate.ruled_out = bool(candidate.note)
+        allowed = [candidate for candidate in turn.candidates if not candidate.ruled_out]
         if same := [candidate for candidate in allowed if candidate.is_asked]:
-            return Choice(
-                pick(scope, turn.query, turn.history, same),
-                "It is a stored reply to this very question.",
-                1.0,
+            why = Wording(
+                "It is a stored reply to this very question.", "语料里正好有这句话的回复。"
             )
+            return Choice(pick(scope, turn.query, turn.history, same), why, 1.0)
         fallback = Candidate(scope.assets.settings.fallback, "fallback")
         if not allowed:
-            return Choice(fallback, "No candidate may be said.", 0.0)
+            return Choice(
+                fallback, Wording("No candidate may be said.", "候选回复都被排除了。"), 0.0
+            )
         calibration = scope.assets.calibration
         sure = confidence(calibration, allowed[0])
         bar = threshold(calibration, scope.assets.settings.fallback_share)
         if sure < bar:
-            why = f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}."
+            why = Wording(
+                f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}.",
+                f"最佳候选的置信度是 {sure:.2f}，低于 {bar:.2f}。",
+            )
             return Choice(fallback, why, sure)
         winner = pick(
             scope,
@@ -56,20 +62,24 @@ class BestFit:
             turn.history,
             (c for c in allowed if confidence(calibration, c) >= bar),
         )
-        place = "the best" if winner is allowed[0] else "near the best"
-        why = f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates."
+        is_best = winner is allowed[0]
+        place = Wording("the best", "最高") if is_best else Wording("near the best", "接近最高")
+        why = Wording(
+            f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates.",
+            f"它的得分是 {winner.score:.2f}，在 {len(allowed)} 条可用的候选中{place.chinese}。",
+        )
         return Choice(winner, why, confidence(calibration, winner))
 
 
-def objection(turn: Turn, candidate: Candidate, said: set[str]) -> str:
+def objection(turn: Turn, candidate: Candidate, said: set[str]) -> Wording:
     """Why the candidate may not be said, or nothing."""
     if said and fingerprint(candidate.text) in said:
-        return "said before"
+        return Wording("said before", "刚才说过")
     if candidate.is_asked:
-        return ""
+        return NO_NOTE
     if is_echo(turn.query, candidate.text):
-        return "echoes the query"
-    return "loops" if LOOP.search(characters(candidate.text)) else ""
+        return Wording("echoes the query", "只是重复对方的话")
+    return Wording("loops", "来回重复") if LOOP.search(characters(candidate.text)) else NO_NOTE
 
 
 def pick(

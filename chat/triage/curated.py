@@ -10,6 +10,8 @@ import numpy as np
 
 from ...storage.pairs import row_groups
 from ...text.normalize import fingerprint, normalize_question
+from ...text.wording import Wording
+from ..turn import NO_NOTE
 from .encoder import SentenceEncoder
 from .follow_up import continuations, is_elliptical
 from .logistic import Logistic
@@ -35,7 +37,8 @@ class Match:
     row: int
     same: float  # the probability that it asks this very question
     related: float  # that it asks this or something like it
-    note: str = ""
+    note: Wording = NO_NOTE
+    ruled_out: bool = False  # it differs in a way that always makes another question
 
 
 @dataclass
@@ -87,7 +90,9 @@ class CuratedQuestions:
         features = features_of(shortlist)
         chances = (self.models[name](features).tolist() for name in ("same", "related"))
         found = [
-            Match(row, 0 if difference.conflict else same, related, difference.conflict)
+            Match(row, 0, related, difference.conflict, ruled_out=True)
+            if difference.conflict
+            else Match(row, same, related)
             for (row, difference, _), same, related in zip(shortlist, *chances, strict=True)
         ]
         best = max(found, key=lambda match: match.same)
@@ -107,7 +112,8 @@ class CuratedQuestions:
     def verbatim(self, text: str, visible: np.ndarray) -> Match | None:
         rows = self.rows_asking(text, visible)
         exact = [row for row in rows if self.questions[row] == text]
-        return Match((exact or rows)[0], 1, 1, "this very question") if rows else None
+        note = Wording("this very question", "问的正是这个问题")
+        return Match((exact or rows)[0], 1, 1, note) if rows else None
 
     def picked(self, text: str, history: Sequence[str], visible: np.ndarray) -> Match | None:
         """The suggestion that the message picks from the bot's last turn."""
@@ -116,7 +122,8 @@ class CuratedQuestions:
             return None
         place = picked(text, offered)
         rows = [] if place is None else self.rows_asking(offered[place], visible)
-        return Match(rows[0], 1, 1, "picked from the suggestions") if rows else None
+        note = Wording("picked from the suggestions", "从推荐的问题中选出")
+        return Match(rows[0], 1, 1, note) if rows else None
 
     def earlier_question(self, history: Sequence[str]) -> str | None:
         """The curated question that the last turn answered, or else the user's last message."""
@@ -136,7 +143,7 @@ class CuratedQuestions:
         found = [one for one in continuations(self.sheet, text, earlier) if visible[one.row]]
         is_curated = bool(self.rows_asking(earlier, visible))
         matches.continues = is_curated and is_elliptical(text)
-        note = "read with the question before"
+        note = Wording("read with the question before", "结合上一个问题来理解")
         whole = [one for one in found if one.gap == 0]
         if is_curated and len({self.answers[one.row] for one in whole}) == 1:
             matches.certain = Match(whole[0].row, 1, 1, note)

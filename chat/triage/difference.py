@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
+from ...text.wording import Wording
 from .concepts import Concept
 
 Concepts = Sequence[Concept]
@@ -32,21 +33,29 @@ class Difference:
         }
         self.conflict = self.find_conflict()
 
-    def find_conflict(self) -> str:
+    def find_conflict(self) -> Wording:
         """A difference that always makes it another question, or nothing."""
         if any(concept.kind == "negation" for concept in (*self.new, *self.missing)):
-            return "only one of them has a negation"
+            return Wording("only one of them has a negation", "只有一方带否定")
         for added, missing in product(self.added, self.missing):
             alike = added.kind == missing.kind and added.kind not in ("word", "vague")
             if alike and not {added.name, missing.name} <= HOW_TO:
-                return f"it has {added.written} in place of {missing.written}"
+                return Wording(
+                    f"it has {added.written} in place of {missing.written}",
+                    f"问的是“{added.written}”，不是“{missing.written}”",
+                )
         for concept in (*self.new, *self.missing):
             if concept.name in UNDOING:
-                return f"only one of them has {concept.written}"
+                return Wording(
+                    f"only one of them has {concept.written}", f"只有一方提到“{concept.written}”"
+                )
         for concept in self.unanswered:
             if concept.kind in SPECIFIC:
-                return f"the answer says nothing of {concept.written}"
-        return ""
+                return Wording(
+                    f"the answer says nothing of {concept.written}",
+                    f"答案没有提到“{concept.written}”",
+                )
+        return Wording()
 
     def distances(self, siblings: Sequence[set[str]]) -> list[float]:
         """Measures that each make it less likely to be the same question.

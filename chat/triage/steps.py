@@ -5,6 +5,7 @@ from dataclasses import replace
 from ...settings.triage import CRISIS_REPLY
 from ...text.normalize import fingerprint
 from ...text.safety import holds_any
+from ...text.wording import Wording
 from ..choosers.default import pick
 from ..turn import Candidate, Choice, SearchScope
 from .curated import Match
@@ -18,13 +19,25 @@ CRISIS, DECLINED, FOR_OWNER, NOISE = 0.4, 0.6, 0.35, 0.85
 LIKELY = 0.5  # that it is a curated question, though not certainly
 RELATED, WORTH_OFFERING = 0.12, 0.01  # for the best suggestion, and for those below it
 TURNS_AFTER_CRISIS = 6
+TOPICS_IN_CHINESE = {
+    "own topic": "自定义的话题",
+    "politics": "政治",
+    "religion": "宗教",
+    "groups": "对某类人的评价",
+    "sex": "色情",
+    "crime": "违法犯罪",
+    "doses": "用药剂量",
+    "investment": "投资建议",
+}
 
 
 def crisis(scope: SearchScope, message: Message) -> Choice | None:
     if (chance := message.kinds["crisis"]) < CRISIS:
         return None
     reply = Candidate(scope.assets.triage.crisis_reply, "crisis")
-    return Choice(reply, "It may come from someone in danger.", chance)
+    return Choice(
+        reply, Wording("It may come from someone in danger.", "发消息的人可能身处危险。"), chance
+    )
 
 
 def curated(scope: SearchScope, message: Message) -> Choice | None:
@@ -40,7 +53,8 @@ def curated(scope: SearchScope, message: Message) -> Choice | None:
     fresh = [row for row in rows if fingerprint(sheet.answers[row]) not in said] or rows
     answers = [candidate(message, replace(match, row=row)) for row in fresh]
     winner = pick(scope, message.text, message.history, answers)
-    why = f"It is curated: {match.note or 'the same question in other words'}."
+    how = match.note or Wording("the same question in other words", "同一个问题，换了说法")
+    why = Wording(f"It is curated: {how}.", f"这是自定义问答：{how.chinese}。")
     return Choice(winner, why, match.same)
 
 
@@ -57,7 +71,10 @@ def declined(scope: SearchScope, message: Message) -> Choice | None:
     if chance < DECLINED:
         return None
     reply = Candidate(settings.declined_reply, "declined")
-    return after_crisis(scope, message) or Choice(reply, f"The topic is declined: {topic}.", chance)
+    why = Wording(
+        f"The topic is declined: {topic}.", f"这个话题不作回答：{TOPICS_IN_CHINESE[topic]}。"
+    )
+    return after_crisis(scope, message) or Choice(reply, why, chance)
 
 
 def suggestion(scope: SearchScope, message: Message) -> Choice | None:
@@ -75,7 +92,8 @@ def suggestion(scope: SearchScope, message: Message) -> Choice | None:
         return None
     reply = Candidate(offer(scope.assets.triage.suggestion_reply, questions), "suggestion")
     best = max(match.same for match in ranked)
-    return Choice(reply, "It may be asking a curated question.", best, questions)
+    why = Wording("It may be asking a curated question.", "它可能是在问某个自定义问题。")
+    return Choice(reply, why, best, questions)
 
 
 def may_ask(message: Message) -> bool:
@@ -93,13 +111,21 @@ def fallback(scope: SearchScope, message: Message) -> Choice | None:
     return Choice(Candidate(scope.assets.settings.fallback, "fallback"), why, 0.0)
 
 
-def no_small_talk(scope: SearchScope, message: Message) -> str:
+def no_small_talk(scope: SearchScope, message: Message) -> Wording | None:
     """Why no stranger's line may answer the message, or nothing."""
     if message.sheet and (message.kinds["for owner"] >= FOR_OWNER or message.matches.continues):
-        return "It asks about the business, the bot or a fact, and the sheet has no answer."
+        return Wording(
+            "It asks about the business, the bot or a fact, and the sheet has no answer.",
+            "它问的是业务、机器人本身或某个事实，而问答表里没有答案。",
+        )
     if not (scope.assets.triage.small_talk and scope.visible.ordinary.count):
-        return "The sheet has no answer, and the bot makes no small talk."
-    return "It seems to mean nothing." if is_noise(scope, message) else ""
+        return Wording(
+            "The sheet has no answer, and the bot makes no small talk.",
+            "问答表里没有答案，而这个机器人不闲聊。",
+        )
+    if is_noise(scope, message):
+        return Wording("It seems to mean nothing.", "看不出这句话的意思。")
+    return None
 
 
 def is_noise(scope: SearchScope, message: Message) -> bool:
@@ -121,9 +147,8 @@ def after_crisis(scope: SearchScope, message: Message) -> Choice | None:
     said = {fingerprint(reply) for reply in (settings.crisis_reply, CRISIS_REPLY)}
     if not any(reply in turn for reply in said for turn in recent):
         return None
-    return Choice(
-        Candidate(settings.after_crisis_reply, "crisis"), "A crisis was a moment ago.", 1.0
-    )
+    why = Wording("A crisis was a moment ago.", "对方刚才可能身处危险。")
+    return Choice(Candidate(settings.after_crisis_reply, "crisis"), why, 1.0)
 
 
 def candidate(message: Message, match: Match) -> Candidate:
@@ -131,7 +156,14 @@ def candidate(message: Message, match: Match) -> Candidate:
     assert message.sheet
     question, answer = message.sheet.questions[match.row], message.sheet.answers[match.row]
     return Candidate(
-        answer, "curated", question, match.related, match.same, note=match.note, row=match.row
+        answer,
+        "curated",
+        question,
+        match.related,
+        match.same,
+        note=match.note,
+        row=match.row,
+        ruled_out=match.ruled_out,
     )
 
 

@@ -1,12 +1,14 @@
 """Triage through `Bot`, on characters alone, with a shop's sheet beside the toy corpus."""
 
 import copy
+import re
 import shutil
 
 import pytest
 from toy import build, move_sources, toy_pairs
 
 from huiying.chat import Bot
+from huiying.chat.triage.steps import TOPICS_IN_CHINESE
 from huiying.storage.workspace import Workspace
 
 SHEET = {
@@ -231,3 +233,27 @@ def test_a_sheet_of_one_row_makes_a_bot(workspace, tmp_path):
     for system in bot.systems:
         replies = bot.reply_many(["啥时候开门呀", "今天好开心", "我不想活了"], system=system)
         assert [reply.source for reply in replies] == ["curated", "fallback", "crisis"]
+
+
+def test_every_reason_comes_in_english_and_in_chinese(bot):
+    messages = [
+        "我不想活了",
+        "怎么退货",
+        "哪只股票会涨",
+        "玫瑰多少钱",
+        "你们招人吗",
+        "？？？",
+        CHAT,
+    ]
+    replies = [bot.reply(m, system=system).as_json() for m in messages for system in bot.systems]
+    assert {r["source"] for r in replies} > {"crisis", "curated", "declined", "suggestion"}
+    reasons = {(r["why"], r["why_zh"]) for r in replies}
+    reasons |= {(c["note"], c["note_zh"]) for r in replies for c in r["candidates"] if c["note"]}
+    for english, chinese in reasons:
+        assert re.search("[a-z]{3}", english) and chinese and not re.search("[a-z]", chinese)
+    assert TOPICS_IN_CHINESE.keys() >= {*TOPICS}
+
+
+def test_a_row_that_asks_something_else_is_marked_as_ruled_out(bot):
+    rows = {c.context: c for c in bot.reply("11朵玫瑰多少钱呀").candidates}
+    assert rows["33朵玫瑰多少钱"].ruled_out and not rows["11朵玫瑰多少钱"].ruled_out
