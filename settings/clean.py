@@ -13,6 +13,7 @@ class CleanSettings(Section):
     )
     html: bool = Field(default=True, description="Decode HTML entities and cut tags.")
     traditional: bool = Field(default=True, description="Turn Traditional Chinese into Simplified.")
+    placeholders: bool = Field(default=True, description="Cut marks such as `_url_` and `<s>`.")
     repost_chains: bool = Field(default=True, description="Cut everything from `//@` on.")
     links: bool = Field(default=True, description="Cut links.")
     personal_data: bool = Field(
@@ -21,6 +22,9 @@ class CleanSettings(Section):
     )
     stock_phrases: bool = Field(
         default=True, description="Cut what Weibo adds, such as `(分享自…)`."
+    )
+    leftovers: bool = Field(
+        default=True, description="Cut credits, and the words and signs that led to a link."
     )
     mentions: bool = Field(default=True, description="Cut `@name` and `回复@name:`.")
     emoticons: bool = Field(default=True, description="Cut emoticon codes such as `[哈哈]`.")

@@ -6,7 +6,7 @@ Only `forget`'s matching uses this. Cleaning's own rules are in `personal.py`, a
 import re
 import unicodedata
 
-from .normalize import normalize
+from .normalize import NEWER_RULES, normalize
 
 FOLD = {
     **{wide: ord(chr(wide - 0xFEE0).lower()) for wide in range(0xFF01, 0xFF5F)},
@@ -70,8 +70,8 @@ def letters(text: str) -> str:
 
 def cleaned(text: str) -> str:
     """The normalised text, less only the personal data that format 1 knew."""
-    text = normalize(text, off=LATER_RULES)
+    text = normalize(text, off=[*LATER_RULES, *NEWER_RULES])
     for match in reversed(list(PERSONAL.finditer(text.translate(FOLD)))):
         if not HARMLESS.fullmatch(match[0]):
             text = text[: match.start()] + text[match.end() :]
-    return normalize(text, off=["personal_data"])
+    return normalize(text, off=["personal_data", *NEWER_RULES])

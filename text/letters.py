@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from . import format_1
-from .normalize import normalize, rewrite, simplify
+from .normalize import NEWER_RULES, normalize, rewrite, simplify
 
 NOT_LETTERS = re.compile(r"[\W_]+")
 # Letters by Unicode's account, which people type as a dash between digits.
@@ -39,6 +39,9 @@ def readings(text: str) -> tuple[str, ...]:
     text = text.encode(errors="ignore").decode()
     cleaned, fired = rewrite(text)
     found = [simplify(text), cleaned]
+    if fired & NEWER_RULES:  # it may have been forgotten as an earlier version left it
+        as_before, fired_before = rewrite(text, off=NEWER_RULES)
+        found, fired = [*found, as_before], fired | fired_before
     if "personal_data" in fired:
         found += [normalize(text, off=["personal_data"]), format_1.cleaned(text)]
     return tuple(dict.fromkeys(found))

@@ -11,6 +11,7 @@ from functools import cache, partial
 
 from opencc import OpenCC
 
+from .leftovers import PLACEHOLDER, cut_leftovers
 from .personal import cut_personal_data
 
 # A cut can bring new markup together ("[[哈哈]哈]"), so the rules repeat until nothing changes.
@@ -69,6 +70,10 @@ STOCK_PHRASE = re.compile(
     rf"|(?<![a-zA-Z])via(?:[.:： ]{{0,2}}[{HAN}]{NAME}{{1,20}}|[.:：])$"
     rf"|^[:：] ?(?=[{WIDE}])"
 )
+# Far cheaper than that search, and true of every text that it can match.
+STOCK_SIGN = re.compile(
+    r"转发微博|分享|详情|入(?:自定义)?话题|\$\(|¡|来自|长微博|v[iIİı]|V|\[[c/]|关注|转[)）」】』]|zz|:|："
+)
 TOPIC = re.compile(
     r"[#＃](?<!(?<![a-zA-Z])[CFcf].)(?<!\d.(?=[楼栋线机房汽柴]))"  # not "C#" or "3#楼"
     rf"(?:([^#＃]{{1,40}})[#＃]|(?<![按\da-zA-Z].)(?=[{HAN}]{{2}}))"  # closed, or left open
@@ -86,6 +91,10 @@ def decode_html(text: str) -> str:
     if "&" in text:
         text = ENTITY.sub(lambda entity: html.unescape(entity[0].replace("&amp;", "&")), text)
     return TAG.sub(" ", text).replace("{br}", " ")
+
+
+def cut_stock_phrases(text: str) -> str:
+    return STOCK_PHRASE.sub("", text) if STOCK_SIGN.search(text) else text
 
 
 def open_topics(text: str) -> str:
@@ -142,16 +151,20 @@ RULES: dict[str, Callable[[str], str]] = {
     "invisible": partial(INVISIBLE.sub, ""),
     "html": decode_html,
     "traditional": simplify,
+    "placeholders": cutter(PLACEHOLDER, "_", "<", "[", "{", "URL", "url"),
     "repost_chains": cutter(CHAIN, "/"),
     "links": cutter(LINK, ":", "：", ".", "alink", "网页链接"),
     "personal_data": cut_personal_data,
-    "stock_phrases": partial(STOCK_PHRASE.sub, ""),
+    "stock_phrases": cut_stock_phrases,
+    "leftovers": cut_leftovers,
     "mentions": cutter(MENTION, "@", "＠"),
     "emoticons": cutter(EMOTICON, "[", "［", "{"),
     "topics": open_topics,
     "token_spaces": join_tokens,
 }
+NEWER_RULES = {"placeholders", "leftovers"}  # than stored format 1
 CUTS = {"repost_chains", "links", "personal_data", "stock_phrases", "mentions", "emoticons"}
+CUTS |= NEWER_RULES
 
 
 def rewrite(text: str, off: Collection[str] = ()) -> tuple[str, frozenset[str]]:

@@ -15,13 +15,13 @@ from ...storage.cache import File, Output, Work
 from ...storage.files import write_json
 from ...storage.pairs import DROPPED_SCHEMA, PAIR_SCHEMA, READ_SCHEMA
 from ...storage.strays import read_strays
-from ...text.noise import is_copy, is_empty, is_meaningless
+from ...text.noise import is_copy, is_empty, is_meaningless, is_pitch
 from ...text.normalize import quotable, rewrite, simplify
 from ...text.safety import is_abusive, is_advert
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Role, Run
 from .keys import with_keys
-from .redact import remains
+from .redact import FINAL, remains
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 
     text: str
     rules: frozenset[str]  # those that changed it
-    fault: str = ""  # "abuse" or "advert"
+    fault: str = ""  # the word list that it matches: "abuse" or "advert"
     remains: str = ""  # stands for an emptied text among the rejects
 
 
@@ -75,10 +75,13 @@ def dropped_files(result: Result) -> list[File]:
 
 
 @lru_cache(2**16)  # a post comes back with each of its comments, in shard after shard
-def clean_turn(raw: str, off: frozenset[str]) -> Turn:
-    text, rules = rewrite(raw, off)
+def clean_turn(raw: str, off: frozenset[str], earlier: str | None = None) -> Turn:
+    """A text after cleaning. `earlier` names the rules that changed it in `read`."""
+    rules = frozenset((earlier or "").split())
+    text, fired = (raw, frozenset[str]()) if FINAL in rules else rewrite(raw, off)
+    rules = rules - {FINAL} | fired
     if not text:
-        return Turn(text, rules, remains=remains(raw, rules, off))
+        return Turn(text, rules, remains=remains(raw, fired, off))
     listed = simplify(text) if "traditional" in off else text  # the word lists are Simplified
     if "abuse" not in off and is_abusive(listed):
         return Turn(text, rules, "abuse")
@@ -86,12 +89,9 @@ def clean_turn(raw: str, off: frozenset[str]) -> Turn:
 
 
 def clean_side(table: pa.Table, side: str, off: frozenset[str]) -> list[Turn]:
-    """The contexts or the responses, each also with the rules that changed it in `read`."""
-    turns = (clean_turn(raw, off) for raw in table[side].to_pylist())
-    return [
-        turn._replace(rules=turn.rules.union(earlier.split())) if earlier else turn
-        for turn, earlier in zip(turns, table[f"{side}_rules"].to_pylist(), strict=True)
-    ]
+    """The contexts or the responses."""
+    stored = zip(table[side].to_pylist(), table[f"{side}_rules"].to_pylist(), strict=True)
+    return [clean_turn(raw, off, earlier) for raw, earlier in stored]
 
 
 def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
@@ -107,8 +107,11 @@ def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
         or len(response.text) > settings.max_response_chars
     ):
         return "too_long"
-    if fault := response.fault or context.fault:
-        return fault
+    for turn, answering in ((response, context.text), (context, "")):
+        if turn.fault == "abuse":
+            return "abuse"
+        if turn.fault == "advert" and is_pitch(simplify(turn.text), simplify(answering)):
+            return "advert"
     if settings.copies_context and is_copy(context.text, response.text):
         return "copies_context"
     return "kept"

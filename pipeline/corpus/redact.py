@@ -1,7 +1,7 @@
 """Keep personal data out of the shards that `read` stores.
 
-A text that could hold any is rewritten as it is read, just as `clean` would rewrite it. Rewriting
-twice changes nothing more, so `clean` gives the same pairs once told which rules fired.
+A text that could hold any is rewritten as it is read, just as `clean` would rewrite it. `clean`
+is told so, and which rules fired, and therefore gives the same pairs and counts.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from ...settings.clean import CleanSettings
 from ...storage.pairs import READ_SCHEMA, Pair
 from ...text.normalize import RULES, normalize, rewrite
 from ...text.personal import may_hold_personal_data
+
+FINAL = "final"  # stands among the rules of a text that `clean` need not rewrite again
 
 
 def rules_off(settings: CleanSettings) -> frozenset[str] | None:
@@ -37,7 +39,9 @@ def redact(raw: str, off: frozenset[str]) -> tuple[str, str]:
     if not may_hold_personal_data(raw):
         return raw, ""
     text, rules = rewrite(raw, off)
-    return text or remains(raw, rules, off), " ".join(sorted(rules))
+    if not text:
+        return remains(raw, rules, off), " ".join(sorted(rules))
+    return text, " ".join([*sorted(rules), FINAL])
 
 
 def remains(raw: str, rules: frozenset[str], off: frozenset[str]) -> str:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from huiying.storage.forgotten import Forgotten
 from huiying.text.noise import is_copy, is_meaningless
 from huiying.text.normalize import RULES, fingerprint, normalize, normalize_question, rewrite
 from huiying.text.safety import is_abusive, is_advert
@@ -27,6 +28,15 @@ REWRITES = [
     ("emoticons", "好吃[馋嘴][doge]［哈哈］{face:8}", "好吃"),
     ("emoticons", "good[爱你]night", "good night"),
     ("emoticons", "太好笑了[哈", "太好笑了"),
+    ("placeholders", "<s> 这家真香 _url_</s>", "这家真香"),
+    ("placeholders", "看<URL>和[SEP]这个<unk>__eou__<|endoftext|>", "看和这个"),
+    ("leftovers", "好看/@阿青:真的吗", "好看"),
+    ("leftovers", "|| 说得对", "说得对"),
+    ("leftovers", "这是误报。新闻链接：http://t.cn/Rx1aB2", "这是误报。"),
+    ("leftovers", "雪景真美（图片来自网络）", "雪景真美"),
+    ("leftovers", "早点睡吧。更多妙招戳>>>", "早点睡吧。"),
+    ("leftovers", "好惨啊！衰]", "好惨啊！"),
+    ("leftovers", "又迟到了/偷笑", "又迟到了"),
     ("topics", "#周末去哪儿#去爬山", "周末去哪儿去爬山"),
     ("token_spaces", "我 喜欢 New York 的 秋天 。", "我喜欢New York的秋天。"),
     ("token_spaces", "买 了 i P a d", "买了iPad"),
@@ -58,6 +68,14 @@ ORDINARY = [
     "AT&T 1<2 3>2",
     "她是程序员👩\u200d💻❤️",
     "男/女都行",
+    "base_url_list和a<b",
+    "/help怎么用",
+    "晚安：）",
+    "我来自四川（老家）",
+    "地址：人民广场",
+    "好的[1]",
+    "stand by me",
+    "-_-#",
 ]
 CONTACTS = [
     "13912345678",
@@ -90,7 +108,7 @@ CONTACTS = [
 PIECES = [
     *"@#[]/:：&;<> \n\u200b（），.-1a好體乾",
     *[
-        "//@",
+        *("//@", "_url_", "<s>", "链接", "||", "via"),
         "回复",
         "&amp;",
         "&#64;",
@@ -161,7 +179,7 @@ def test_a_megabyte_of_markup_takes_linear_time(unit):
 
 
 @pytest.mark.parametrize(
-    "unit", ["1", "1 ", "a", "a.", "&amp;", "/", "，", "@a", "[哈", "转", "m", "<a b="]
+    "unit", ["1", "1 ", "a", "a.", "&amp;", "/", "，", "@a", "[哈", "转", "m", "<a b=", "|", "（"]
 )
 def test_other_hostile_text_takes_linear_time(unit):
     def hostile(size):
@@ -185,3 +203,10 @@ def test_fingerprints_ignore_decoration_but_not_meaning():
 )
 def test_nothing_is_cut_from_a_curated_question(question):
     assert normalize_question(f"{question}\u200b，謝謝") == f"{question}，谢谢"
+
+
+def test_a_text_forgotten_as_older_rules_left_it_stays_forgotten():
+    as_served_then = "这家店早就关门了。新闻链接："
+    forgotten = Forgotten(texts=[Forgotten("salt").hash("这家店早就关门了新闻链接")], salt="salt")
+    assert forgotten.holds(as_served_then)
+    assert forgotten.holds("这家店[泪]早就关门了。新闻链接：http://t.cn/Rx1aB2")

@@ -1,6 +1,6 @@
 import pytest
 
-from huiying.text.noise import is_copy, is_meaningless
+from huiying.text.noise import is_copy, is_meaningless, is_pitch
 from huiying.text.safety import is_advert, unsafe_reason
 
 
@@ -50,6 +50,45 @@ def test_adverts(text):
 )
 def test_talk_about_shopping_is_no_advert(text):
     assert not is_advert(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["真特么难吃", "改你妹啊", "脑子进水了", "扑街", "妈的太准", "这帮孙子"]
+)
+def test_abuse_in_dialect_and_in_ordinary_words(text):
+    assert unsafe_reason(text) == "abuse"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["她是模特么", "这是你妹啊", "你妹妹多大", "手册那页", "我去倒垃圾", "这孙子真孝顺"],
+        *["他有病要休息", "玉米棒子", "维尼妈妈", "2B铅笔", "妈的手艺好", "你丫头真乖"],
+    ],
+)
+def test_those_words_in_their_plain_sense_are_safe(text):
+    assert unsafe_reason(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "answering", "sells"),
+    [
+        ("为什么我领取优惠券总是失败", "", False),
+        ("在卡包就能领取优惠券", "优惠券怎么领", False),
+        ("限时抢购几点开始", "", False),
+        ("你们是厂家直销吗", "", False),
+        ("扫码领红包没反应", "", False),
+        ("满99元包邮", "运费多少", False),
+        ("点击首页的横幅领取", "红包在哪里", False),
+        ("满99元包邮", "今天天气怎么样", True),
+        ("想省钱吗？厂家直销", "", True),
+        ("快来领取优惠券", "", True),
+        ("全场包邮，欢迎选购", "包邮吗", True),
+        ("加微信领红包", "哪里买便宜", True),
+    ],
+)
+def test_a_question_about_an_offer_and_its_answer_sell_nothing(text, answering, sells):
+    assert is_pitch(text, answering) == sells
 
 
 @pytest.mark.parametrize("text", ["。。。", "emmm", "Emmmm…", "转发微博", "😂😂", "o(∩_∩)o", "T_T"])

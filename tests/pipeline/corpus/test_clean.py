@@ -170,3 +170,9 @@ def test_an_unreadable_dictionary_is_refused(name):
 
 def test_abuse_is_found_in_traditional_text_that_is_left_as_it_is():
     assert clean_turn("你這個腦殘", frozenset(["traditional"])).fault == "abuse"
+
+
+def test_a_question_about_an_offer_stays_with_its_answer_and_an_advert_goes():
+    honest = [Pair("運費多少", "滿99元包郵"), Pair("限时抢购几点开始", "晚上八点")]
+    result = cleaned([*honest, Pair("今天下雨", "满99元包邮")])
+    assert [pair.response for pair in stored(result)] == ["满99元包邮", "晚上八点"]
