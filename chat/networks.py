@@ -81,7 +81,7 @@ class Trained:
 
 class Encoder(Trained):
     def encode(self, keys: Sequence[Key], bulk: bool) -> np.ndarray:
-        """Only bulk work may use bf16, whose rounding would make a query depend on its batch."""
+        """Each key's vector. Only bulk work may use bf16, whose rounding depends on the batch."""
 
         def compute(tokens: torch.Tensor) -> list[np.ndarray]:
             with mixed_precision(tokens.device, bulk and not self.int8), torch.inference_mode():
@@ -100,14 +100,14 @@ class Retriever(Encoder):
 
 
 class Ranker(Encoder):
-    """A key is a text's role, then its tokens."""
+    """The dual encoder. Its key for a text is the role, then the tokens."""
 
     cpu_batch = 24  # more would not stay in the cache
 
     def contexts(
         self, texts: Sequence[Words], bulk: bool = False, ahead: Sequence[Words] = ()
     ) -> np.ndarray:
-        """Replies given `ahead` are encoded in the same pass, and remembered."""
+        """The texts' vectors. Replies given `ahead` are encoded in the same pass, and kept."""
         return self.encode(self.keys(CONTEXT, texts) + self.keys(REPLY, ahead), bulk)[: len(texts)]
 
     def replies(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:

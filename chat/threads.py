@@ -11,7 +11,7 @@ MAX_WORKERS = 4  # more would only wait for the interpreter
 
 T = TypeVar("T")
 
-sharing = Lock()  # held while the cores are shared out, which one caller at a time may do
+cores_lock = Lock()  # one caller at a time may divide the cores among workers
 
 
 def in_threads(work: Callable[[slice], Sequence[T]], count: int, size: int) -> list[T]:
@@ -19,7 +19,7 @@ def in_threads(work: Callable[[slice], Sequence[T]], count: int, size: int) -> l
     slices = [slice(start, start + size) for start in range(0, count, size)]
     cores = torch.get_num_threads()
     workers = min(cores, len(slices), MAX_WORKERS)
-    if workers < 2 or not sharing.acquire(blocking=False):
+    if workers < 2 or not cores_lock.acquire(blocking=False):
         return [result for each in slices for result in work(each)]
     try:
         with ThreadPoolExecutor(
@@ -28,4 +28,4 @@ def in_threads(work: Callable[[slice], Sequence[T]], count: int, size: int) -> l
             return [result for results in pool.map(work, slices) for result in results]
     finally:
         torch.set_num_threads(cores)  # threads that start later take the last number set
-        sharing.release()
+        cores_lock.release()

@@ -26,7 +26,7 @@ def context_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
 
 
 def reply_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
-    """A reply that is cut short loses its end token, or the generator would learn to break off."""
+    """A reply's ids. One that is cut short has no end token, which would teach breaking off."""
     ids = vocabulary.encode(words)
     return ids[:MAX_REPLY] if len(ids) > MAX_REPLY else [*ids, END]
 

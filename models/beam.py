@@ -60,11 +60,11 @@ def beam_search(
         tokens = torch.cat([tokens[rows], choices[:, None]], dim=1)
         state.per_beam = [part.index_select(0, rows) for part in state.per_beam]
 
-    def merit(reply: Hypothesis) -> tuple[bool, float]:
+    def sort_key(reply: Hypothesis) -> tuple[bool, float]:
         # A loop is very likely token by token, and ends only at the limit.
         return len(reply.tokens) < max_tokens, reply.score
 
-    return [sorted(replies, key=merit, reverse=True)[:width] for replies in finished]
+    return [sorted(replies, key=sort_key, reverse=True)[:width] for replies in finished]
 
 
 def likeliest(network: Generator, hidden: Tensor, allowed: slice, k: int) -> tuple[Tensor, Tensor]:
@@ -78,7 +78,7 @@ def likeliest(network: Generator, hidden: Tensor, allowed: slice, k: int) -> tup
 
 
 def top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """As `topk`, which is slow on long rows. The k best lie in the blocks with the k best peaks."""
+    """A `topk` that is quick on long rows: the k best lie in the blocks with the k best peaks."""
     size = scores.shape[1]
     if size < k * BLOCK:
         return scores.topk(min(k, size))

@@ -1,3 +1,5 @@
+"""What a training job is allowed, and how it fails. Importing this loads no torch."""
+
 from dataclasses import dataclass
 
 

@@ -59,13 +59,14 @@ class Int8Linear(nn.Module):
 
 
 def suits_int8(network: Network) -> bool:
-    """Without VNNI, sums of byte products overflow. An LSTM would stay in floats anyway."""
+    """Whether int8 is faster and safe. Without VNNI, sums of byte products overflow."""
     widths = [part.width for part in network.modules() if isinstance(part, Attention)]
     wide = bool(widths) and min(widths) >= MIN_WIDTH
     return wide and network.device.type == "cpu" and has_vnni()
 
 
 def to_int8(network: Network) -> None:
+    """Replace the network's linear layers. It can no longer be trained."""
     if isinstance(network, Generator):
         network.untie_output()
     for part in list(network.modules()):
@@ -80,7 +81,7 @@ def to_int8(network: Network) -> None:
 
 
 def join_projections(attention: Attention) -> None:
-    """Self-attention's queries, keys and values come from one input, which is rounded once."""
+    """Make one layer of self-attention's projections, so that their input is rounded once."""
     layers = attention.query, attention.key_value
     weight, bias = map(torch.cat, zip(*((each.weight, each.bias) for each in layers), strict=True))
     attention.joined = Int8Linear(weight, bias)

@@ -11,7 +11,7 @@ FEW_HEADS = 16
 
 
 class Embedding(nn.Embedding):
-    """Kept small and scaled up on use: Adam's steps would barely move weights of unit size."""
+    """Embeddings that are stored small and scaled up on use, so that Adam's steps move them."""
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input) * self.embedding_dim**0.5
@@ -21,7 +21,7 @@ class Embedding(nn.Embedding):
 
 
 class Dropout(nn.Dropout):
-    """On a CPU, drawing the mask is the cost of dropout, so each 64-bit draw serves four units."""
+    """Dropout with a cheaper mask on a CPU: each 64-bit draw serves four units."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or not self.p or input.is_cuda:
@@ -35,7 +35,7 @@ class Dropout(nn.Dropout):
 
 
 class LSTM(nn.LSTM):
-    """On a GPU it stays in fp32: autocast would choose fp16, in which small gradients vanish."""
+    """An LSTM that stays in fp32 on a GPU. In autocast's fp16, small gradients vanish."""
 
     def forward(self, input: Any, hx: Any = None) -> Any:
         if not input.is_cuda:
@@ -65,7 +65,7 @@ class CrossEntropy(torch.autograd.Function):
 def attend(
     queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float | None = None
 ) -> Tensor:
-    """All are [batch, heads, length, head width]. The mask is true where a query may look."""
+    """Attention on [batch, heads, length, head width]. The mask is true where a query may look."""
     scale = scale or queries.shape[-1] ** -0.5
     # With many heads to serve, the CPU's fused kernel is slow for one query, and in all but fp32.
     if queries.is_cpu and mask is None and queries.shape[2] == 1:
@@ -79,7 +79,7 @@ def attend(
 
 
 class Attention(nn.Module):
-    """A memory is keys and values: [batch, 2, heads, length, head width]."""
+    """Multi-head attention. A memory is keys and values: [batch, 2, heads, length, head width]."""
 
     precision: torch.dtype | None = None  # for attending under a mask, if not the input's own
 
@@ -91,10 +91,10 @@ class Attention(nn.Module):
         self.output = nn.Linear(width, width)
         self.joined: nn.Module | None = None  # those first two as one layer, for inference
 
-    def to_itself(
+    def self_attend(
         self, x: Tensor, mask: Tensor | None, past: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The result, and the memory of all positions so far."""
+        """Self-attention's result, and the memory of all positions so far."""
         if self.joined:
             queries, projected = self.joined(x).split_with_sizes([self.width, 2 * self.width], -1)
         else:
@@ -138,6 +138,8 @@ class Residual(nn.LayerNorm):
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention, then a feed-forward layer, each with its LayerNorm after it."""
+
     def __init__(
         self,
         width: int,
@@ -158,5 +160,5 @@ class EncoderLayer(nn.Module):
         return self.feed_forward_norm.add(x, self.contract(self.activation(self.expand(x))))
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = self.attention_norm.add(x, self.attention.to_itself(x, mask)[0])
+        x = self.attention_norm.add(x, self.attention.self_attend(x, mask)[0])
         return self.feed_forward(x)

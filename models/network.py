@@ -31,7 +31,7 @@ class Network(nn.Module, ABC):
 
 @dataclass
 class DecoderState:
-    """Rows are inputs in `per_input`, and each input's beams in turn in `per_beam`."""
+    """What decoding carries from step to step: a row for each input, or for each of its beams."""
 
     per_input: list[Tensor]
     per_beam: list[Tensor]
@@ -66,7 +66,7 @@ class Generator(Network):
         return F.linear(self.output(hidden), self.embedding.weight, self.output_bias)
 
     def untie_output(self) -> None:
-        """The same logits, from layers of their own."""
+        """Give the output layers of their own, which compute the same logits."""
         if self.tie_output:
             words = nn.Linear(1, 1)
             words.weight, words.bias = self.embedding.weight, self.output_bias
@@ -97,7 +97,7 @@ class Generator(Network):
 
 
 def contrastive_loss(left: Tensor, right: Tensor, temperature: float) -> Tensor:
-    """Each unit vector must pick its partner out of the batch, in both directions."""
+    """InfoNCE: each unit vector must pick its partner out of the batch, in both directions."""
     with torch.autocast(left.device.type, enabled=False):
         scores = left.float() @ right.float().T / temperature
     return -(scores.log_softmax(0).diagonal() + scores.log_softmax(1).diagonal()).sum() / 2

@@ -60,7 +60,7 @@ class Pairs:
 
     @classmethod
     def load(cls, path: Path) -> "Pairs":
-        """Memory-mapped: only the rows in use are read, and a host's processes share them."""
+        """Map the file: only the rows in use are read, and a host's processes share them."""
         arrays = mapped_arrays(path)
         return cls(*(Sequences(arrays[f"{s}.ids"], arrays[f"{s}.offsets"]) for s in SIDES))
 
@@ -84,9 +84,9 @@ class Pairs:
 
 
 def mapped_arrays(path: Path) -> dict[str, np.ndarray]:
-    """safetensors' own loader copies. Its file is a header's length, that header, then the data."""
+    """A safetensors file's arrays, mapped. The library's own loader copies them."""
     content = np.asarray(np.memmap(path, mode="r"))
-    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")  # of the data, after the header
     return {
         name: content[start:][slice(*entry["data_offsets"])].view(INTEGERS[entry["dtype"]])
         for name, entry in json.loads(content[8:start].tobytes()).items()

@@ -41,7 +41,7 @@ class Siamese(Network):
         return F.normalize((x * real[..., None]).float().sum(1), dim=-1)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        """A context's positives are its reply and, in training, itself with words missing."""
+        """Contrast a context with its reply and, in training, with itself less some words."""
         encoded = data_parallel(self, contexts)
         positives = [responses, drop_words(contexts)] if self.training else [responses]
         losses = [contrastive_loss(encoded, data_parallel(self, p), TEMPERATURE) for p in positives]

@@ -42,7 +42,7 @@ CAUSES: dict[type, str] = {
 
 @dataclass
 class History:
-    """Losses are means per unit: a token for generators, a pair for encoders."""
+    """A job's `history.json`. Losses are means: per token for generators, per pair for encoders."""
 
     step: int = 0
     steps_per_epoch: int = 0
@@ -55,7 +55,7 @@ class History:
 
 
 class Loss(nn.Module):
-    """DistributedDataParallel only watches `forward`."""
+    """A network's loss as a module, since DistributedDataParallel only watches `forward`."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -144,7 +144,7 @@ class Trainer:
         return budget.learning_rate * share
 
     def seed(self) -> int:
-        """So that a checkpoint needs no random state, and suits any number of processes."""
+        """This step's seed. With it, a checkpoint needs no random state."""
         entropy = [self.budget.seed, self.history.step, group.rank()]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
@@ -187,7 +187,7 @@ class Trainer:
         return torch.stack(losses).sum().item() / sum(units)
 
     def checkpoint(self) -> None:
-        """The schedule, the place in the data and the random state all follow from the step."""
+        """Save the weights and the optimiser. All else follows from the step."""
         if group.rank():
             return
         self.history.recent_loss = self.recent_loss.item()
@@ -209,7 +209,7 @@ class Trainer:
         self.recent_loss.fill_(self.history.recent_loss)
 
     def report(self) -> None:
-        """If the reader of the progress has died, this write fails and training ends with it."""
+        """Print the progress. If its reader has died, the write fails and training ends."""
         if group.rank():
             return
         history = self.history

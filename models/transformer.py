@@ -31,7 +31,7 @@ class DecoderLayer(EncoderLayer):
 
         `earlier` masks the reply, and `mask` the source.
         """
-        change, memory = self.attention.to_itself(x, earlier, past)
+        change, memory = self.attention.self_attend(x, earlier, past)
         x = self.attention_norm.add(x, change)
         x = self.cross_norm.add(x, self.cross(x, source, mask))
         return self.feed_forward(x), memory

@@ -149,7 +149,7 @@ def from_file() -> Iterator[tuple[str, str, Any]]:
 
 
 def from_environment() -> Iterator[tuple[str, str, Any]]:
-    """`HUIYING_CHAT_BEAM_WIDTH` is `chat.beam_width`; two underscores may part the section."""
+    """The variables' settings: `HUIYING_CHAT_BEAM_WIDTH` is `chat.beam_width`."""
     for name, text in os.environ.items():
         if name.startswith(PREFIX) and name not in NOT_SETTINGS:
             section, _, rest = name.removeprefix(PREFIX).lower().partition("_")
@@ -167,7 +167,7 @@ def from_overrides(overrides: Sequence[str]) -> Iterator[tuple[str, str, Any]]:
 
 
 def parse_value(key: str, text: str) -> Any:
-    """Pydantic converts single values. A list is a TOML array, or items parted by commas."""
+    """A list from a TOML array or from commas. Pydantic converts single values."""
     if key not in FIELDS or get_origin(FIELDS[key].annotation) not in (list, tuple):
         return text or None
     try:

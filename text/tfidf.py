@@ -80,6 +80,8 @@ class Vector(NamedTuple):
 
 @dataclass(frozen=True)
 class TfIdf:
+    """The document frequencies of a corpus, and the weights that they give to any text."""
+
     documents: int
     keys: np.ndarray  # sorted
     frequencies: np.ndarray  # how many documents hold each key
@@ -90,7 +92,7 @@ class TfIdf:
         return np.where(self.keys.take(at, mode="clip") == keys, at, -1)
 
     def idf(self, places: np.ndarray) -> np.ndarray:
-        """A term that training never saw counts as the rarest kind."""
+        """Smoothed inverse document frequencies. An unseen term counts as the rarest kind."""
         return np.log((1 + self.documents) / (1 + self.frequencies[places] * (places >= 0))) + 1
 
     def weights(self, found: Occurrences, texts: int) -> tuple[Occurrences, np.ndarray, np.ndarray]:

@@ -10,6 +10,8 @@ UNKNOWN = SPECIALS.index("<unk>")
 
 
 class Vocabulary:
+    """A network's tokens, by id."""
+
     def __init__(self, tokens: Sequence[str], spell: bool) -> None:
         """With `spell`, a word outside the vocabulary is written as its characters."""
         self.tokens = list(tokens)

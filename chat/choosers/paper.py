@@ -58,7 +58,7 @@ class PostRanking:
 
 
 def pre_screen(turn: Turn, kind: str) -> Candidate | None:
-    """Ties go to the earliest: the nearest context, or the reply generated from the query."""
+    """The best candidate of a kind. Ties go to the nearest context, or to the query's own."""
     generated = kind == "generated"
     rivals = [c for c in turn.candidates if (c.source == "generated") == generated]
     best = max(rivals, key=lambda candidate: candidate.score, default=None)

@@ -51,7 +51,7 @@ def turn_signals(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -
 
 
 def fits(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> np.ndarray:
-    """Stored replies were encoded when they were indexed."""
+    """The ranker's cosine for each reply. Stored ones were encoded when they were indexed."""
     assets = scope.assets
     rows = np.array([-1 if reply.row is None else reply.row for reply in replies], dtype=int)
     vectors = assets.dense("replies").vectors(assets.corpus.reply_ids[rows])
@@ -61,7 +61,7 @@ def fits(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> np.nda
 
 
 def agreements(retrieved: Sequence[Candidate], replies: Sequence[Candidate]) -> list[float]:
-    """The retrieved candidates are a sample of what people say to such a query."""
+    """How much each reply shares with the retrieved ones: what people say to such a query."""
     voters = {candidate.text: grams(tuple(candidate.words)).votes for candidate in retrieved}
     votes = Counter(chain.from_iterable(voters.values()))
 

@@ -33,6 +33,8 @@ class Scan:
 
 
 class DenseIndex:
+    """The stored vectors of contexts or replies, and their search."""
+
     def __init__(self, codes: np.ndarray, shortlister: Shortlister) -> None:
         self.codes, self.shortlister = codes, shortlister
 
@@ -53,11 +55,16 @@ class DenseIndex:
 
 
 def best(codes: np.ndarray, query: np.ndarray, items: np.ndarray, k: int) -> Hits:
+    """The k nearest of these items.
+
+    FAISS's refine index cannot divide by a code's length, so it would need a second copy of the
+    vectors: at each start, half a second's work for a million of them.
+    """
     rows = codes.take(items, axis=0).astype(np.float32)
     # Unlike BLAS, einsum rounds every row alike, so equal vectors tie.
     return nearest(items, np.einsum("nd,d->n", rows, query) / lengths(rows), k)
 
 
 def is_narrow(allowed: Selection) -> bool:
-    """Few enough items, such as the curated ones, to be copied out and scanned on their own."""
+    """Whether the items are so few, as curated ones are, that a copy of them is scanned."""
     return allowed.count <= EXACT_ITEMS and allowed.share <= 0.5

@@ -3,6 +3,9 @@
 Items are ranked: curated ones first, then by the length of their vectors. A term's list holds an
 item's rank once for each time that the item has the term, and no weights. Being in order, a list
 can be searched for an item, and it starts with the items in which the term weighs most.
+
+scipy.sparse took a fifth longer over a query, wants a weight stored for each posting, and cannot
+read only the start of a list, as the search of a large corpus does.
 """
 
 from collections.abc import Sequence
@@ -19,6 +22,8 @@ TERM_BITS = 20  # for the terms of one query
 
 
 class LexicalIndex:
+    """The posting lists of the stored contexts."""
+
     def __init__(self, path: Path, postings: int | None = None, shortlist: int = 0) -> None:
         """Exact, unless a query may read only so many `postings` to make its `shortlist`."""
         arrays = {name: array.to_numpy() for name, array in read_arrays(path).items()}
@@ -29,7 +34,7 @@ class LexicalIndex:
         self.postings, self.shortlist = postings, shortlist
 
     def search(self, queries: Sequence[Vector], k: int, allowed: Selection) -> list[Hits]:
-        """Items that share no term with the query come last, in their stored order."""
+        """Each query's k best items. Those that share no term with it come last, as stored."""
         found = [Match(self, query).best(k, allowed) for query in queries]
         for hits in found:
             if len(hits) < k:
@@ -55,39 +60,40 @@ class Match:
         self.lists = [index.lists[start:stop] for start, stop in spans]
 
     def best(self, k: int, allowed: Selection) -> Hits:
-        """Among the items that share a term with the query."""
+        """The k best among the items that share a term with the query."""
         if not (k and allowed.count and self.lists):
             return []
         index, mask = self.index, allowed.once(self.index.by_rank)
         if index.postings is None or len(mask) <= min(EXACT_ITEMS, len(index.items) // 2):
-            whole = self.of_all if index.postings is None else self.of_first(len(mask))
+            whole = self.all_cosines if index.postings is None else self.first_cosines(len(mask))
             scores = whole[: len(mask)] * mask
             ranks = np.flatnonzero(scores >= max(kth_at_least(scores, k), 1e-12))
             return nearest(index.items[ranks], scores[ranks], k)
         for postings in (round(index.postings / allowed.share), len(index.lists)):
             if len(ranks := self.shortlist(postings, max(k, index.shortlist), mask)) >= k:
                 break
-        return nearest(index.items[ranks], self.of_ranks(ranks), k)
+        return nearest(index.items[ranks], self.rank_cosines(ranks), k)
 
     def cosines(self, items: np.ndarray) -> np.ndarray:
         ranks = self.index.ranks[items]
-        return self.of_all[ranks] if self.index.postings is None else self.of_ranks(ranks)
+        return self.all_cosines[ranks] if self.index.postings is None else self.rank_cosines(ranks)
 
     @cached_property
-    def of_all(self) -> np.ndarray:
+    def all_cosines(self) -> np.ndarray:
         return self.summed(self.lists, len(self.index.items))
 
-    def of_first(self, count: int) -> np.ndarray:
+    def first_cosines(self, count: int) -> np.ndarray:
         return self.summed([one[: one.searchsorted(np.int32(count))] for one in self.lists], count)
 
     def summed(self, lists: list[np.ndarray], count: int) -> np.ndarray:
+        """The cosines of the first `count` ranks, which are all that these lists hold."""
         if not lists:
             return np.zeros(count)
         weights = np.repeat(self.weights, [*map(len, lists)])
         sums = np.bincount(np.concatenate(lists, dtype=np.intp), weights, count)
         return sums * self.index.scales[:count]
 
-    def of_ranks(self, ranks: np.ndarray) -> np.ndarray:
+    def rank_cosines(self, ranks: np.ndarray) -> np.ndarray:
         bounds, sums = np.column_stack([ranks, ranks + 1]).astype(np.int32), np.zeros(len(ranks))
         for one, weight in zip(self.lists, self.weights.tolist(), strict=True):
             at = one.searchsorted(bounds)

@@ -35,7 +35,7 @@ SHORTLIST_PER_HIT = 5
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The setting is put back, since on Linux it is torch's too: there they share one runtime."""
+    """Keep FAISS on this thread. The setting is put back, since on Linux it is torch's too."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
@@ -46,6 +46,8 @@ def one_thread() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Shortlister:
+    """A FAISS index, and how hard it is searched."""
+
     index: Any
     buffer: pa.Buffer  # the file, whose lists FAISS reads in place
     probes: int  # clusters that a query looks into, if there are any
@@ -71,7 +73,7 @@ class Shortlister:
             yield items
 
     def attempts(self, selector: Any, share: float) -> Iterator[Any]:
-        """Where the nearest clusters hold too few allowed items, all of them are searched."""
+        """The parameters to search with in turn: the nearest clusters, then all of them."""
         if not self.probes:
             yield faiss.SearchParameters(sel=selector)
             return
@@ -94,7 +96,7 @@ def write_flat(path: Path, codes: np.ndarray) -> None:
 
 @one_thread()
 def write_clusters(path: Path, codes: np.ndarray) -> None:
-    """Inverted lists of one-bit (RaBitQ) codes."""
+    """Write inverted lists of one-bit (RaBitQ) codes."""
     items, dimensions = codes.shape
     count = round(CLUSTERS_PER_ROOT * math.sqrt(items))
     drawn = np.random.default_rng(0).permutation(items)[: count * SAMPLE_PER_CLUSTER]

@@ -84,7 +84,7 @@ def index(
     ranker: Result,
     known: Mapping[str, File] | None = None,
 ) -> Result:
-    """`known` holds the files of a release with these networks. Its texts are not encoded again."""
+    """Build the indexes. Texts in `known`, a release with these networks, are not encoded again."""
     pairs, known = split.output.file("pairs.parquet"), known or {}
     builder = Builder(run, small=split.output.json("counts.json")["pairs"] <= SHARD_TEXTS)
     storing = [job(write_side, side, pairs) for side in SIDES]
@@ -116,7 +116,7 @@ def index(
 
 
 def widths_ahead(run: Run, known: Mapping[str, File]) -> list[int]:
-    """Five of the six inputs of `paper` are stored contexts, whose replies can be written now."""
+    """The beam widths at which to write replies now: most inputs of `paper` are stored contexts."""
     if known:
         return [int(found[1]) for name in known if (found := WRITTEN.fullmatch(name))]
     return [run.settings.chat.beam_width] if run.settings.chat.system == "paper" else []

@@ -50,7 +50,7 @@ UNITS: dict[str, tuple[Terms, Terms]] = {
 def write_lexical(
     unit: str, rows: File, contexts: File, replies: File, questions: File | None, folder: Path
 ) -> None:
-    """With `questions` to tune it on, the index is approximate."""
+    """Write a lexical index. With `questions` to tune it on, it is approximate."""
     labels, *sides = (read_arrays(file.checked()) for file in (rows, contexts, replies))
     counted, matched = UNITS[unit]
     tfidf = fitted(sides, pc.equal(labels["part"], "train"), counted)
@@ -64,7 +64,7 @@ def write_lexical(
 
 
 def fitted(sides: list[dict[str, pa.Array]], train: pa.Array, counted: Terms) -> TfIdf:
-    """Each side of a training row is a document. Other rows' terms get a frequency of 0."""
+    """Count the documents: each side of a training row. Other rows' terms get a count of 0."""
     tallies: list[tuple[np.ndarray, np.ndarray]] = []
     for keys, frequencies in tallied(sides, train, counted):
         tallies.append((keys, frequencies))
@@ -98,7 +98,7 @@ def summed(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def posting_lists(
     texts: pa.Array, curated: int, tfidf: TfIdf, matched: Terms
 ) -> dict[str, np.ndarray]:
-    """One pass to rank the texts and size the lists, and one to fill them."""
+    """The index's arrays. One pass ranks the texts and sizes the lists, and one fills them."""
     parts, sizes = [], np.zeros(len(tfidf.keys), dtype=np.int64)
     for chunk in chunks(texts, MAX_TEXTS):
         found = matched(chunk)

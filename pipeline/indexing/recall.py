@@ -20,7 +20,7 @@ Search = Callable[[Effort, np.ndarray], Sequence[Hits]]
 def tuned(
     search: Search, exact: Sequence[Hits], own: np.ndarray, least: Effort, most: Effort
 ) -> dict[str, Any]:
-    """Half of the questions choose the effort, and the other half measure its recall at K."""
+    """The effort that half of the questions need, and its recall at K on the other half."""
 
     def recall(effort: Effort, asked: np.ndarray) -> float:
         found = zip(asked, search(effort, asked), strict=True)
@@ -39,6 +39,6 @@ def tuned(
 
 
 def share_found(hits: Hits, exact: Hits, own: int) -> float:
-    """A question's own context is left out, as it would be found for sure. A tie is as good."""
+    """Recall at K for one question, leaving out its own context. A tie counts as found."""
     found, wanted = ([score for item, score in each if item != own][:K] for each in (hits, exact))
     return sum(score >= wanted[-1] - TIE for score in found) / len(wanted) if wanted else 1.0

@@ -72,7 +72,7 @@ def write_side(side: str, pairs: File, folder: Path) -> None:
 
 
 def curated_count(rows: dict[str, pa.Array], side: dict[str, pa.Array]) -> int:
-    """Curated rows come first, so their texts have the lowest numbers."""
+    """How many of a side's texts are curated. They have the lowest numbers."""
     return int(side["ids"].filter(rows["curated"]).to_numpy().max(initial=-1)) + 1
 
 

@@ -59,7 +59,7 @@ def write_dense(
     questions: Questions | None,
     folder: Path,
 ) -> None:
-    """With `questions` to tune it on, the index is approximate."""
+    """Write a dense index. With `questions` to tune it on, it is approximate."""
     from ...chat.search.shortlists import write_flat
 
     write_joined(name, places, known, shards, folder)
