@@ -26,7 +26,7 @@ from ..storage.workspace import Workspace
 from .redact import cause_of, redact
 from .server import runs
 from .server.erase import typed_marker
-from .server.process import tag_of
+from .server.home import tag_of
 from .tasks import Tasks
 
 LOOK_SECONDS = 10  # between looks for a later run, while waiting

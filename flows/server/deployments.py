@@ -13,7 +13,7 @@ from ...pipeline.runtime.recipe import read_module
 from ...storage.errors import UserError
 from ...storage.files import read_json_or, value_digest, write_json
 from ...storage.workspace import Workspace
-from .process import TAG_PREFIX, tag_of
+from .home import TAG_PREFIX, tag_of
 
 if TYPE_CHECKING:  # Prefect is imported late: see `process.connected`
     from prefect.client.orchestration import SyncPrefectClient

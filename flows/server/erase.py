@@ -13,8 +13,9 @@ from ...storage.errors import UserError
 from ...storage.workspace import Workspace
 from . import database
 from .deployments import listed
+from .home import tag_of
 from .migration import clear_old_records
-from .process import PRIVATE, connected, running_settings, tag_of
+from .process import PRIVATE, connected, running_settings
 
 if TYPE_CHECKING:
     from .runs import Runs

@@ -1,7 +1,6 @@
 """A workspace's own Prefect server: on loopback, behind a password, and sending nothing home."""
 
 import os
-import secrets
 import socket
 import sys
 import time
@@ -15,14 +14,14 @@ from filelock import FileLock, Timeout
 
 from ...pipeline.runtime.ports import HOST, free_port
 from ...storage.errors import UserError
-from ...storage.files import atomic, check_space, read_json_or
+from ...storage.files import check_space, read_json_or
 from ...storage.workspace import Workspace, is_locked
 from .database import connection_url
+from .home import credentials, make_home
 from .migration import clear_old_records
 from .service import Service
 
 START_SECONDS = 180
-TAG_PREFIX = "huiying-workspace-"
 PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -37,31 +36,6 @@ TEMPORARY = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
 }
-
-
-def make_home(workspace: Workspace) -> None:
-    workspace.create()
-    workspace.prefect.mkdir(mode=0o700, exist_ok=True)
-
-
-def lasting(workspace: Workspace, name: str, value: str) -> str:
-    """The value that was given on first use, from a file that its owner alone can read."""
-    make_home(workspace)
-    path = workspace.prefect / name
-    if not path.exists():
-        with atomic(path) as scratch:
-            scratch.touch(mode=0o600)
-            scratch.write_text(value)
-    return path.read_text().strip()
-
-
-def credentials(workspace: Workspace) -> str:
-    return lasting(workspace, "password", f"huiying:{secrets.token_urlsafe(24)}")
-
-
-def tag_of(workspace: Workspace) -> str:
-    """The tag that marks this workspace's deployments and runs."""
-    return lasting(workspace, "tag", TAG_PREFIX + secrets.token_hex(4))
 
 
 def client_settings(workspace: Workspace, url: str) -> dict[str, str]:

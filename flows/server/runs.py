@@ -20,7 +20,7 @@ from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 from prefect.states import Cancelled, Crashed
 
 from ...storage.workspace import Workspace, is_locked
-from .process import tag_of
+from .home import tag_of
 
 T = TypeVar("T")
 

@@ -6,7 +6,8 @@ from contextlib import closing
 from operating import files_holding
 
 from huiying.flows.server.database import sqlite_file
-from huiying.flows.server.process import make_home, owning
+from huiying.flows.server.home import make_home
+from huiying.flows.server.process import owning
 from huiying.pipeline.runtime.ports import free_port
 from huiying.storage.files import write_json
 

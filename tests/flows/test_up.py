@@ -26,8 +26,9 @@ from toy import toy_pairs, write_tsv
 from weibo_site import WeiboSite
 
 from huiying.flows.server.deployments import check_not_taken
+from huiying.flows.server.home import tag_of
 from huiying.flows.server.migration import clear_joined
-from huiying.flows.server.process import answers, running_settings, tag_of
+from huiying.flows.server.process import answers, running_settings
 from huiying.flows.server.runs import ENDED, Runs, client_of, due_at, life_sign
 from huiying.pipeline.graph import plan
 from huiying.pipeline.runtime.ports import free_port
