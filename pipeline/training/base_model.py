@@ -93,7 +93,7 @@ def load_bert(folder: Path, layers: int) -> Any:
         raise refusal(folder, fault)
     config = BertConfig.from_pretrained(folder)
     config.num_hidden_layers = min(layers, config.num_hidden_layers)
-    bert, report = BertModel.from_pretrained(
+    loaded: Any = BertModel.from_pretrained(
         folder,
         config=config,
         dtype=torch.float32,
@@ -101,6 +101,7 @@ def load_bert(folder: Path, layers: int) -> Any:
         ignore_mismatched_sizes=True,
         output_loading_info=True,
     )
+    bert, report = loaded
     faults = {
         "lacks the weights": report["missing_keys"],
         "has another size than config.json gives for": [n for n, *_ in report["mismatched_keys"]],

@@ -44,7 +44,9 @@ def assert_starts_as_transformers_does(base):
     ranker.load_state_dict({name: torch.tensor(array) for name, array in job.initial.items()})
     ours = ranker(torch.tensor([ranker_ids(job.vocabulary, ["你好", "OK", "龘", "？"])]), REPLY)
 
-    tokens = BertTokenizer.from_pretrained(base)("你好OK龘？", return_tensors="pt")
+    tokens = BertTokenizer.from_pretrained(base, do_lower_case=True)(
+        "你好OK龘？", return_tensors="pt"
+    )
     states = AutoModel.from_pretrained(base)(**tokens, output_hidden_states=True).hidden_states
     expected = torch.nn.functional.normalize(states[2].mean(1))
     torch.testing.assert_close(ours, expected, atol=2e-6, rtol=0)
@@ -138,3 +140,12 @@ def test_a_folder_that_is_no_bert_is_refused(workspace, tmp_path, base):
     corpus = write_tsv(tmp_path / "corpus.tsv", toy_pairs(30))
     with pytest.raises(UserError, match=r"has no vocab\.txt"):
         build(workspace.root, corpus, overrides=[f"ranker.base={base}"])
+
+
+def test_a_base_that_cannot_read_the_corpus_is_refused_before_any_training(
+    workspace, tmp_path, base
+):
+    corpus = write_tsv(tmp_path / "corpus.tsv", toy_pairs(30))
+    with pytest.raises(UserError, match="of the corpus's Chinese characters"):
+        build(workspace.root, corpus, overrides=[f"ranker.base={base}"])
+    assert not workspace.stage("word2vec").exists()
