@@ -28,6 +28,7 @@ from ..readers.sources import Source
 from ..readers.streams import version_of
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Role, Run
+from .conflicts import describe_conflicts
 from .named_files import plan
 from .redact import redacted_table, rules_off
 
@@ -116,6 +117,7 @@ def read(run: Run) -> Result:
         pairs = sum(len(read_crawled(path)) for path in crawled)
         reports.append({"role": "corpus", "source": "weibo", "format": "crawled", "pairs": pairs})
     lines = [describe(report) for report in reports]
+    lines += describe_conflicts(shards["curated"])
     if passed:
         lines.append(f"Not read from the folder: {some(passed, len(passed))}")
     summary, tables = "\n".join(lines), {"sources": [table_row(report) for report in reports]}

@@ -3,34 +3,48 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from ...storage.errors import UserError
 from ...text.normalize import quotable
+from .column_names import (
+    ALL_ANSWERS,
+    BODY,
+    CONTEXT,
+    HEADING,
+    NUMBER,
+    QUESTION,
+    RESPONSE,
+    SIMILAR,
+    SWITCHES,
+    THREAD,
+    TITLE,
+)
 from .document import Document
+from .questions import NOTED_SEVERAL
 
-# Usual names, then vaguer ones that count only when no usual one is there.
-CONTEXT = (
-    "context contexts question questions q query prompt post instruction ask src user human "
-    "问题 问 提问 问句 标准问 标准问题 用户问题 常见问题 问题描述 上文 上下文 帖子 微博 原文 "
-    "問題 問 提問",
-    "input source message text content title request utterance "
-    "输入 用户 客户 用户输入 标题 正文 内容 微博正文 微博内容 帖子内容 輸入 標題",
-)
-RESPONSE = (
-    "response responses answer answers a reply replies output completion tgt assistant bot "
-    "回答 答案 答 回复 答复 回应 标准答案 标准回答 回复内容 下文 回覆 答覆 回應",
-    "comment target 评论 评论内容 输出 机器人 客服 解答 話術 话术 評論 輸出",
-)
-THREAD = ("thread_id", "post_id", "weibo_id", "note_id")
+MAX_UNREAD = 50  # named in the summary
+LETTER = re.compile(r"[^\W\d_]")
 REMEDY = "Name them with --set read.context_column=NAME --set read.response_column=NAME."
 
 
-class Columns(NamedTuple):
+@dataclass
+class Columns:
+    """The places of a table's columns, by what they hold."""
+
     context: int
     response: int
+    header: Sequence[str] = ()
     thread: int | None = None
     input: int | None = None  # Alpaca's: it follows the instruction
+    similar: Sequence[int] = ()
+    title: int | None = None
+    flags: dict[str, int] = field(default_factory=dict)  # those of `SWITCHES` and `ALL_ANSWERS`
+    unread: list[int] = field(default_factory=list)  # unused, and as yet seen to hold no text
+    is_faq: bool = False  # a row may hold several questions or answers, or be switched off
+
+    def name(self, at: int) -> str:
+        return self.header[at].strip() if at < len(self.header) else ""
 
 
 def plain(name: str) -> str:
@@ -39,15 +53,21 @@ def plain(name: str) -> str:
     return re.sub(r"\s+", "", re.sub(r"(?<=.)\(.*\)$", "", name))
 
 
-def candidates(names: Sequence[str], chosen: str | None, tiers: Sequence[str]) -> list[int]:
-    for wanted in ([plain(chosen)] if chosen else [], *map(str.split, tiers)):
-        if found := [at for at, name in enumerate(names) if name in wanted]:
+def candidates(
+    names: Sequence[str], chosen: str | None, tiers: Sequence[re.Pattern[str]]
+) -> list[int]:
+    for wanted in [re.compile(re.escape(plain(chosen))), *tiers] if chosen else tiers:
+        if found := [at for at, name in enumerate(names) if wanted.fullmatch(name)]:
             return found
     return []
 
 
 def is_usual(name: str) -> bool:
-    return plain(name) in f"{CONTEXT[0]} {RESPONSE[0]}".split()
+    return any(side[0].fullmatch(plain(name)) for side in (CONTEXT, RESPONSE))
+
+
+def unnumbered(name: str) -> str:
+    return re.sub(f"{NUMBER}$", "", name, count=1)
 
 
 def both_sides(document: Document, header: Sequence[str]) -> tuple[list[int], list[int]]:
@@ -61,10 +81,16 @@ def both_sides(document: Document, header: Sequence[str]) -> tuple[list[int], li
     def without(chosen: str | None) -> list[str]:
         return ["" if chosen and name == plain(chosen) else name for name in names]
 
-    return (
-        candidates(without(response), context, CONTEXT),
-        candidates(without(context), response, RESPONSE),
-    )
+    responses = candidates(without(context), response, RESPONSE)
+    if not responses and document.curated and candidates(names, context, [QUESTION, HEADING]):
+        responses = candidates(without(context), None, [BODY])
+    others = ["" if at in responses else name for at, name in enumerate(without(response))]
+    contexts = candidates(others, context, CONTEXT)
+    if all(
+        any(unnumbered(names[at]) != names[at] for at in side) for side in (contexts, responses)
+    ):
+        return (contexts, responses) if context or response else ([], [])  # 问题1, 答案1: a pair
+    return contexts, responses
 
 
 def is_header(document: Document, row: Sequence[str]) -> bool:
@@ -75,6 +101,8 @@ def named_columns(document: Document, header: Sequence[str]) -> Columns | None:
     contexts, responses = both_sides(document, header)
     if not (contexts and responses):
         return None
+    repeats = repeats_of(header, contexts[0])
+    contexts = [at for at in contexts if at not in repeats]
     for side, found in (("context", contexts), ("response", responses)):
         if len(found) > 1:
             raise UserError(
@@ -82,12 +110,48 @@ def named_columns(document: Document, header: Sequence[str]) -> Columns | None:
                 f"{listed([header[at] for at in found])} could each be the {side}. "
                 f"Rename one, or choose with --set read.{side}_column=NAME."
             )
+    return columns_under(document, header, contexts[0], responses[0])
+
+
+def repeats_of(header: Sequence[str], context: int) -> list[int]:
+    """The other columns that have a question column's name, but for a number: 问题1, 问题2."""
+    stems = [unnumbered(plain(name)) for name in header]
+    if not QUESTION.fullmatch(stems[context]):
+        return []
+    return [at for at, stem in enumerate(stems) if stem == stems[context] and at != context]
+
+
+def columns_under(
+    document: Document, header: Sequence[str], context: int, response: int
+) -> Columns:
+    """What each column of a header is for, given the two that hold the pair."""
     names = [plain(name) for name in header]
-    (context,), (response,) = contexts, responses
-    thread = next((names.index(name) for name in THREAD if name in names), None)
-    alpaca = names[context] == "instruction" and "input" in names and names[response] != "input"
-    note_columns(document, header[context].strip(), header[response].strip())
-    return Columns(context, response, thread, names.index("input") if alpaca else None)
+    others = {at: name for at, name in enumerate(names) if at not in (context, response)}
+    places = {name: at for at, name in reversed(others.items())}
+    columns = Columns(context, response, header, title=places.get(TITLE))
+    columns.thread = next((places[name] for name in THREAD if name in places), None)
+    columns.input = places.get("input") if names[context] == "instruction" else None
+    # Whoever chose one of several question columns wants that one alone.
+    chosen = plain(document.settings.context_column or "") == names[context]
+    repeats = [] if chosen else repeats_of(header, context)
+    columns.similar = [at for at in others if at in repeats or SIMILAR.fullmatch(names[at])]
+    columns.flags = {name: places[name] for name in (*SWITCHES, ALL_ANSWERS) if name in places}
+    used = {columns.thread, columns.input, columns.title, *columns.similar, *columns.flags.values()}
+    columns.unread = [at for at in others if at not in used]
+    columns.is_faq = is_faq(document, columns)
+    note_columns(document, columns.name(context), columns.name(response))
+    return columns
+
+
+def is_faq(document: Document, columns: Columns) -> bool:
+    """Whether a row may be more than a pair. A prompt or a context is one text, however long."""
+    name = columns.name(columns.context)
+    if columns.similar or columns.title is not None:
+        return True
+    if not QUESTION.fullmatch(plain(name)):
+        return document.curated and not is_usual(name)
+    several = NOTED_SEVERAL.search(name) or plain(name).endswith("s")
+    return bool(document.curated or columns.flags or several)
 
 
 def unnamed_columns(document: Document, rows: Sequence[Sequence[str]]) -> Columns:
@@ -96,7 +160,7 @@ def unnamed_columns(document: Document, rows: Sequence[Sequence[str]]) -> Column
     width = max(map(len, rows))
     if all(number.isdecimal() and 1 <= int(number) <= width for number in chosen):
         note_columns(document, *chosen)
-        return Columns(int(chosen[0]) - 1, int(chosen[1]) - 1)
+        return headless(document, width, int(chosen[0]) - 1, int(chosen[1]) - 1)
     wide = [row for row in rows if sum(bool(cell.strip()) for cell in row) > 1] or rows
     cells = [[row[at].strip() for row in wide if at < len(row)] for at in range(min(width, 100))]
     filled = [at for at, column in enumerate(cells) if 2 * sum(map(bool, column)) > len(wide)]
@@ -104,11 +168,25 @@ def unnamed_columns(document: Document, rows: Sequence[Sequence[str]]) -> Column
         numbered = len(wide) > 2 and all(cell.isdecimal() for cell in cells[filled[0]][1:])
         half_named = any(len(cell) > 1 and is_usual(cell) for cell in wide[0])
         if not (numbered or half_named):
-            return Columns(*filled)
+            return headless(document, width, *filled)
     raise UserError(
         f"Cannot tell which columns of {document.name} hold the context and the response: its "
         f"first row is {listed(wide[0])}.\n{REMEDY} With no header, give numbers from 1."
     )
+
+
+def headless(document: Document, width: int, context: int, response: int) -> Columns:
+    unread = [at for at in range(width) if at not in (context, response)]
+    return Columns(context, response, unread=unread, is_faq=document.curated)
+
+
+def note_unread(document: Document, row: Sequence[str], columns: Columns) -> None:
+    """Name, for the summary, each unused column in which this row has text."""
+    for at in [at for at in columns.unread if at < len(row) and LETTER.search(row[at])]:
+        columns.unread.remove(at)
+        name = quotable(columns.name(at)[:200])[:30] or f"column {at + 1}"
+        if name not in document.tally.unread and len(document.tally.unread) < MAX_UNREAD:
+            document.tally.unread.append(name)
 
 
 def note_columns(document: Document, *names: str) -> None:

@@ -5,12 +5,16 @@ from functools import lru_cache, partial
 from typing import Any
 
 from ...storage.pairs import Pair, text_hash
-from .columns import REMEDY, listed, named_columns
+from .columns import REMEDY, Columns, listed, named_columns
 from .document import MAX_HISTORY, PADDING, Document
+from .faq_rows import ListCell, answer_pairs
 from .nested import SPEAKER_KEYS, TEXT_KEYS, Record
-from .tables import row_pair
+from .own_export import is_export
+from .questions import mostly_ask
+from .tables import row_pairs
 
 TURN_KEYS = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns")
+READ_FIELDS = ("history", "author_hash")  # beside those that a table has
 USERS = {"user", "human"}
 ASSISTANTS = {"assistant", "gpt", "bot", "model", "chatgpt"}
 
@@ -20,12 +24,19 @@ def record_pairs(document: Document, records: Iterable[Record]) -> Iterator[Pair
     for number, record in records:
         if isinstance(record, dict):
             turns = next((record[key] for key in TURN_KEYS if is_list(record.get(key))), None)
-            if turns is not None:
+            if is_export(record):
+                context, response = text_of(record["context"]), text_of(record["response"])
+                thread_id = text_of(record["thread_id"])
+                yield from document.pair(number, context, response, thread_id, history_of(record))
+            elif is_statement(record):
+                yield from statement_pairs(document, number, record)
+            elif turns is not None:
                 yield from turn_pairs(document, number, turns)
             elif columns := columns_of(tuple(record)):
-                row = [text_of(value) for value in record.values()]
-                history, author = history_of(record), text_of(record.get("author_hash"))
-                yield from row_pair(document, number, row, columns, history, author)
+                yield from field_pairs(document, number, record, columns)
+            elif document.curated and mostly_ask(record):  # {question: answer, …}
+                for question, answer in record.items():
+                    yield from answer_pairs(document, number, [question], texts_in(answer))
             else:
                 keys = listed(list(record))
                 document.malformed(number, f"no context and response among {keys}. {REMEDY[:-1]}")
@@ -33,6 +44,42 @@ def record_pairs(document: Document, records: Iterable[Record]) -> Iterator[Pair
             yield from turn_pairs(document, number, record)
         else:
             document.malformed(number, "not a list of turns")
+
+
+def field_pairs(
+    document: Document, number: int, record: dict[str, Any], columns: Columns
+) -> Iterable[Pair]:
+    """A record as a table's row. In an FAQ, a list holds several questions or answers."""
+    row = [
+        ListCell(texts_in(value)) if columns.is_faq and is_list(value) else text_of(value)
+        for value in record.values()
+    ]
+    history, author = history_of(record), text_of(record.get("author_hash"))
+    columns.unread = [at for at in columns.unread if columns.name(at) not in READ_FIELDS]
+    reply = record[columns.header[columns.response]]
+    if reply and isinstance(reply, list | dict | bytes) and not row[columns.response]:
+        document.malformed(number, "a reply that is not text")
+        return ()
+    return row_pairs(document, number, row, columns, history, author)
+
+
+def is_statement(record: Any) -> bool:
+    return isinstance(record, dict) and "in_response_to" in record and "text" in record
+
+
+def statement_pairs(document: Document, number: int, statement: dict[str, Any]) -> Iterator[Pair]:
+    """ChatterBot's statement, after what it answers: one text or, before version 1, several."""
+    if contexts := texts_in(statement["in_response_to"]):
+        yield from answer_pairs(document, number, contexts, [text_of(statement["text"])])
+    else:
+        document.skip("statements that answer nothing")
+
+
+def texts_in(value: Any) -> list[str]:
+    """A text, or those of a list, whose items may be objects with a `text`."""
+    items = value if is_list(value) else [value]
+    found = (first_of(item, TEXT_KEYS[:3]) if isinstance(item, dict) else item for item in items)
+    return [text for text in map(text_of, found) if text.strip()]
 
 
 def is_list(value: Any) -> bool:
@@ -55,6 +102,9 @@ def history_of(record: dict[str, Any]) -> list[str]:
 def turn_pairs(document: Document, number: int, turns: Sequence[Any]) -> Iterator[Pair]:
     if not turns:
         document.skip("empty dialogues")
+    elif all(map(is_statement, turns)):
+        for statement in turns:
+            yield from statement_pairs(document, number, statement)
     elif all(isinstance(turn, dict) for turn in turns):
         yield from chat_pairs(document, number, turns)
     else:
@@ -78,6 +128,8 @@ def chat_pairs(document: Document, number: int, turns: Sequence[dict[str, Any]])
         elif role not in ASSISTANTS or not text.strip() or turn.get("tool_calls"):
             document.skip("system, tool and empty turns")
             continue
+        elif turn.get("weight") in (0, "0"):  # OpenAI's mark for a turn that is only history
+            document.skip("assistant turns of weight 0")
         elif waiting:
             history = spoken[-MAX_HISTORY - 1 : -1]
             yield from document.pair(number, spoken[-1], text, thread_id, history)

@@ -20,7 +20,7 @@ from .streams import is_url
 
 # What lies beside the data in a download, a project or a crawler's output.
 NOT_DATA = (
-    *("readme*", "licen[cs]e*", "*.md", "*.toml", "*.py", "*.log", "~$*"),
+    *("readme*", "licen[cs]e*", "changelog*", "*.toml", "*.py", "*.log", "~$*"),
     *("dataset_info*.json", "users.csv", "*creators*", "prefect.yaml"),
 )
 
@@ -141,6 +141,8 @@ def find_sources(
             continue
         for path in files_under(Path(location)):
             beside = any(fnmatch(path.name.lower(), pattern) for pattern in NOT_DATA)
+            # Markdown beside a corpus describes it. Among an owner's answers it may be an FAQ.
+            beside |= path.suffix.lower() == ".md" and not curated
             if beside or str(path) in elsewhere:
                 passed.append(path.name)
             else:

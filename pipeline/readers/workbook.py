@@ -11,7 +11,7 @@ from ...text.normalize import quotable
 from .document import Document, UnrecognisedError
 from .log_tables import is_log, row_pairs
 from .streams import check_unpacked
-from .tables import filled, header_at, table_pairs
+from .tables import filled, has_header, header_at, table_pairs
 
 if TYPE_CHECKING:
     from .sheets import Sheet
@@ -31,7 +31,7 @@ def read_workbook(document: Document) -> Iterator[Pair]:
     """Read every visible sheet that has a header or, if none has, every one with two columns."""
     sheets = read_sheets(document)
     visible = [sheet for sheet in sheets if sheet.visible]
-    tables = [s for s in visible if header_at(document, list(filled(s.rows))) is not None]
+    tables = [s for s in visible if has_header(document, list(filled(s.rows)))]
     tables = tables or [s for s in visible if any(len(row) > 1 for _, row in s.rows)]
     logs = [sheet for sheet in visible if is_log(document, sheet.rows)]
     for sheet in sheets:

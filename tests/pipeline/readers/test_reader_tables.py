@@ -92,7 +92,7 @@ def test_needless_quotes_in_tsv_are_text():
     [
         ("question,answer,reply\n一,二,三\n", "'answer', 'reply' could each be the response"),
         ("甲,乙,丙\n一,二,三\n", "Cannot tell which columns"),
-        ("回答,顾客说\n一,二\n", "Cannot tell which columns"),
+        ("回答,分类\n一,二\n", "Cannot tell which columns"),
         ("1\t一\n2\t二\n3\t三\n", "Cannot tell which columns"),
     ],
 )
@@ -126,7 +126,7 @@ def test_a_merged_answer_serves_each_of_its_questions():
     book.save("faq.xlsx")
     pairs, report = read_source("faq.xlsx")
     assert [pair.response for pair in pairs] == ["七天内可退"] * 3
-    assert report["examples"] == ["faq.xlsx sheet Sheet row 5: no reply"]
+    assert report["skipped"] == {"questions without an answer": 1}
 
 
 def test_typed_cells_read_as_the_sheet_shows_them():
