@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -71,13 +71,21 @@ def sheet_rows(tables: Iterable[pa.Table]) -> Iterator[list[str]]:
 
 
 def write_csv(tables: Iterable[pa.Table], path: Path) -> None:
+    write_rows(([*map(guarded, texts), date] for *texts, date in sheet_rows(tables)), path)
+
+
+def write_rows(rows: Iterable[Sequence[str]], path: Path) -> None:
     # Without the byte-order mark, Excel reads UTF-8 as the system's encoding.
     with path.open("w", encoding="utf-8-sig", newline="") as out:
-        rows = ([*map(guarded, texts), date] for *texts, date in sheet_rows(tables))
         csv.writer(out, quoting=csv.QUOTE_ALL).writerows(rows)
 
 
 def write_xlsx(tables: Iterable[pa.Table], path: Path) -> None:
+    write_sheet(sheet_rows(tables), path, "pairs")
+
+
+def write_sheet(rows: Iterable[Sequence[str]], path: Path, title: str) -> None:
+    """Write a workbook of one sheet, whose cells are all text."""
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell import Cell, WriteOnlyCell
 
@@ -87,12 +95,12 @@ def write_xlsx(tables: Iterable[pa.Table], path: Path) -> None:
         return cell
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("pairs")
+    sheet = book.create_sheet(title)
     sheet.freeze_panes = "A2"
     for column in "ABC":
         sheet.column_dimensions[column].width = 50
     try:
-        for row in sheet_rows(tables):
+        for row in rows:
             sheet.append([text_cell(cell_text(text)) if text else None for text in row])
     finally:
         book.save(path)  # also deletes openpyxl's own copy of the rows
