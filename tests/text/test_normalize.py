@@ -20,7 +20,7 @@ REWRITES = [
     ("links", "菜谱 t.cn/Rx1aB2", "菜谱"),
     ("links", "很 好 看 alink", "很好看"),
     ("stock_phrases", "这首歌好听（分享自 网易云音乐）", "这首歌好听"),
-    ("stock_phrases", "早睡早起。【更多妙招请关注@阿青】", "早睡早起。"),
+    ("stock_phrases", "早睡早起。【想学就关注@阿青】", "早睡早起。"),
     ("mentions", "回复@阿青_01:明天见", "明天见"),
     ("mentions", "@阿青 快来 ＠小周", "快来"),
     ("mentions", "thanks@bob see you", "thanks see you"),
