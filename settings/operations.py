@@ -8,6 +8,9 @@ from .section import Section
 class OperationsSettings(Section):
     """The gate, and what stays on the disk."""
 
+    checks: str | None = Field(
+        None, description="A table of questions and the answers that they must get."
+    )
     gate_pairs: int = Field(
         1000, ge=30, description="Most held-out pairs on which newly trained networks are judged."
     )
@@ -16,5 +19,8 @@ class OperationsSettings(Section):
     )
     keep_releases: int = Field(
         3, ge=2, description="The live release and those before it that `gc` keeps for a rollback."
+    )
+    missed_days: float = Field(
+        30, gt=0, le=3650, description="Days for which `serve --keep-missed` keeps a message."
     )
     gc_after_schedule: bool = Field(True, description="Run `gc` at the end of a scheduled run.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import cache, written
 from .files import freed_by, read_json_or, write_json
+from .missed import MissedLog
 from .releases import Pointer, in_use, kept_path
 from .workspace import Workspace
 
@@ -50,6 +51,7 @@ def collect(
                 written.remove(path)
             if earlier != pointer.earlier:
                 replace(pointer, earlier=earlier).write(workspace)
+            MissedLog(workspace).prune()
     return sizes
 
 

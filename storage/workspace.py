@@ -79,6 +79,11 @@ class Workspace:
         return self.root / "forgotten.json"
 
     @property
+    def missed(self) -> Path:
+        """The messages that `serve --keep-missed` has kept."""
+        return self.root / "missed.jsonl"
+
+    @property
     def pointer(self) -> Path:
         """Names the live release."""
         return self.root / "live.json"

@@ -14,7 +14,7 @@ from .cache import MANIFEST, VOID
 KEY = re.compile(r"[0-9a-f]{16}")
 UNFINISHED = re.compile(r"[0-9a-f]{16}\.partial|[0-9a-f]{32}\.attempts")
 BESIDE_RELEASE = re.compile(r"[0-9a-f]{16}\.(report\.html|report\.json|origin\.json|kept)")
-SCRATCH = re.compile(r"\.[\w.-]+\.(json|html|parquet)\.\d+\.tmp")  # of a killed `files.atomic`
+SCRATCH = re.compile(r"\.[\w.-]+\.(jsonl?|html|parquet)\.\d+\.tmp")  # of a killed `files.atomic`
 # Format 1 deleted the manifest of a damaged output, so these stages may have outputs without one.
 FORMAT_1_STAGES = (
     *("read", "clean", "segment", "split", "word2vec", "retriever", "generator", "seq2seq"),
@@ -23,6 +23,7 @@ FORMAT_1_STAGES = (
 TOP_LEVEL = (
     *("live.json", "sources.json", "choices.json", "block-words.json", "forgotten.json"),
     *("used.json", "last-run.json", "writer.txt", "writer.lock", "live.lock"),
+    *("missed.jsonl", "missed.lock"),
 )
 CRAWLED = ("pairs", "salt", "strays.json", "frontier.*")
 # What a file manager, a file system or git leaves in a folder that is otherwise empty.

@@ -81,6 +81,8 @@ def consequences(workspace: Workspace, plan: "Plan") -> str:
             "It leaves the dictionary and the saved settings. A list loses only the items that "
             "hold it, and a fixed line that holds it goes back to its default."
         )
+    if plan.missed:
+        lines.append(f"Missed messages that hold it: {plan.missed:,}. They are deleted.")
     if plan.doomed:
         lines.append("Reports and cached stage outputs that hold it, or came from it, are deleted.")
     if any(found and found.was_learnt for found in plan.releases.values()):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...storage.errors import UserError
-from ...storage.releases import open_release
+from ...storage.releases import Release, open_release
 from ...storage.workspace import Workspace
 from .options import WorkspaceOption
 
@@ -26,6 +26,10 @@ def serve(
     log_messages: Annotated[
         bool, typer.Option("--log-messages", help="Print each query and reply as a JSON line.")
     ] = False,
+    keep_missed: Annotated[
+        bool,
+        typer.Option("--keep-missed", help="Keep what the bot cannot answer: see `missed`."),
+    ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Serve the live release: a web page, and an HTTP API that speaks OpenAI's protocol."""
@@ -35,10 +39,24 @@ def serve(
     opened = Workspace.at(workspace)
     with listen(host, port, bool(key)) as listener:
         open_release(opened)  # a missing release is reported before the slow imports
+        days = missed_days(opened) if keep_missed else None
 
+        from ..server.api import create_app
         from ..server.run import run_server
 
-        run_server(listener, opened, key, queue, log_messages)
+        run_server(listener, create_app(opened, key, queue, log_messages, days))
+
+
+def missed_days(workspace: Workspace) -> float:
+    """How long missed messages are kept, by the settings that a refresh would use."""
+    from ...pipeline.runtime.request import Request
+
+    if Release.exists(workspace.root):
+        raise UserError(
+            "--keep-missed writes to a workspace, and this is a release's own folder. "
+            "Name the workspace with --workspace."
+        )
+    return Request(str(workspace.root), refresh=True).settings().operations.missed_days
 
 
 def listen(host: str, port: int, has_key: bool) -> socket.socket:

@@ -18,6 +18,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from ...storage.releases import report_path
 from ...storage.workspace import Workspace
 from . import completions
+from .attachments import WithoutAttachments
 from .errors import MAX_BODY, ApiError, Failure, handle_errors
 from .guard import Guard
 from .metrics import Measured
@@ -32,9 +33,14 @@ router = APIRouter(tags=["Huiying"])
 
 
 def create_app(
-    workspace: Workspace, key: str = "", queue: int = 256, log_messages: bool = False
+    workspace: Workspace,
+    key: str = "",
+    queue: int = 256,
+    log_messages: bool = False,
+    missed_days: float | None = None,
 ) -> FastAPI:
-    service = Service(workspace, queue, log_messages)
+    """The application. With `missed_days`, it keeps what it could not answer for that long."""
+    service = Service(workspace, queue, log_messages, missed_days)
     app = FastAPIOffline(
         title="Huiying",
         version=version("huiying"),
@@ -53,6 +59,7 @@ def create_app(
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=STATIC))
     handle_errors(app)
+    app.add_middleware(WithoutAttachments)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
     app.add_middleware(Guard, key=key)
     if key:  # front ends that run in a browser: a page without the key gains nothing

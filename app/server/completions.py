@@ -66,13 +66,19 @@ class ChatRequest(BaseModel):
 
 @router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
 async def chat_completions(body: ChatRequest, service: Served) -> Response:
-    """Reply to the user's last message. `system_fingerprint` names the release."""
+    """Reply to the user's last message. `system_fingerprint` names the release.
+
+    The response, and each chunk of a stream, also has `source`, `confidence` and `suggestions`.
+    """
     reply = await service.reply(*body.conversation(), body.model, "model")
     head: dict[str, Any] = {
         "id": f"chatcmpl-{uuid4().hex}",
         "created": int(time.time()),
         "model": reply.system,
         "system_fingerprint": reply.release,
+        "source": reply.source,
+        "confidence": reply.confidence,
+        "suggestions": reply.suggestions,
     }
     if body.stream:
         with_usage = bool(body.stream_options and body.stream_options.include_usage)

@@ -10,7 +10,8 @@ from starlette.exceptions import HTTPException
 
 from ...storage.errors import UserError
 
-MAX_BODY = 4 * 2**20  # room for a long conversation, which front ends send whole each time
+MAX_TEXT = 4 * 2**20  # room for a long conversation, which front ends send whole each time
+MAX_BODY = 128 * 2**20  # with its pictures, which are dropped as they arrive
 KINDS = {401: "authentication_error", 429: "rate_limit_error"}
 
 
@@ -51,7 +52,10 @@ class ApiError(Exception):
 
 
 def too_large() -> ApiError:
-    message = f"The body is over {MAX_BODY // 2**20} MiB. Send fewer or shorter messages."
+    message = (
+        f"The body is over {MAX_TEXT // 2**20} MiB, or over {MAX_BODY // 2**20} MiB with its "
+        "pictures. Send fewer or shorter messages."
+    )
     return ApiError(413, message, "request_too_large")
 
 

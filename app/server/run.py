@@ -7,18 +7,13 @@ import sys
 import uvicorn
 from fastapi import FastAPI
 
-from ...storage.workspace import Workspace
-from .api import create_app
 from .timeouts import TimedProtocol
 
 
-def run_server(
-    listener: socket.socket, workspace: Workspace, key: str, queue: int, log_messages: bool
-) -> None:
+def run_server(listener: socket.socket, app: FastAPI) -> None:
     """Serve on a socket that is already listening, until the process is told to stop."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger(__package__).setLevel(logging.INFO)
-    app = create_app(workspace, key, queue, log_messages)
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     print(f"Chat at {url}/ or point an OpenAI client at {url}/v1", file=sys.stderr, flush=True)

@@ -1,7 +1,6 @@
 """What the endpoints share: the live bot, its queue and its metrics."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from threading import Event, Thread
@@ -15,26 +14,32 @@ from .batching import Batcher
 from .errors import ApiError
 from .live import Live
 from .metrics import Metrics
+from .records import MissedKeeper, print_line
 
 
 class Service:
-    def __init__(self, workspace: Workspace, queue: int, log_messages: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, queue: int, log_messages: bool, missed_days: float | None
+    ) -> None:
         self.live = Live(workspace)
         self.metrics = Metrics()
         self.batcher = Batcher(self.live, self.metrics, queue)
         self.log_messages = log_messages
+        self.missed = MissedKeeper(workspace, missed_days)
 
     @asynccontextmanager
     async def running(self, app: FastAPI) -> AsyncIterator[None]:
         stop = Event()
         follower = Thread(target=self.live.follow, args=[stop], name="live", daemon=True)
         follower.start()
-        worker = asyncio.create_task(self.batcher.work())
+        tasks = [*map(asyncio.create_task, (self.batcher.work(), self.missed.keep_pruned()))]
         try:
             yield
         finally:
             stop.set()
-            worker.cancel()
+            for task in tasks:
+                task.cancel()
+            await asyncio.to_thread(self.missed.thread.shutdown)
             await asyncio.to_thread(follower.join)
 
     def check_ready(self) -> None:
@@ -57,8 +62,8 @@ class Service:
         reply = await self.batcher.ask(query, history, known)
         self.metrics.count(reply)
         if self.log_messages:
-            line = {name: getattr(reply, name) for name in ("query", "system", "release")}
-            print(json.dumps(line | {"reply": reply.text}, ensure_ascii=False), flush=True)
+            print_line(reply)
+        await self.missed.keep(reply)
         return reply
 
 

@@ -19,6 +19,7 @@ from ...storage import written
 from ...storage.errors import DamagedError
 from ...storage.files import read_json_or, write_json
 from ...storage.forgotten import Forgotten
+from ...storage.missed import MissedLog
 from ...storage.releases import Pointer, Release, live_id, origin_path, release_ids
 from ...storage.retention import id_of, last_used
 from ...storage.traces import Search
@@ -39,9 +40,10 @@ class Plan:
     releases: dict[str, Findings | None]  # None for a damaged one, which cannot be rebuilt
     records: dict[Path, Any]  # saved settings, each as it will be
     doomed: list[Path]  # stage outputs and reports, in the order of their deletion
+    missed: int  # messages that `serve --keep-missed` has kept
 
     def __bool__(self) -> bool:
-        return bool(self.shards or self.releases or self.records or self.doomed)
+        return bool(self.shards or self.releases or self.records or self.doomed or self.missed)
 
     @property
     def crawled(self) -> int:
@@ -74,6 +76,7 @@ def plan(workspace: Workspace, forgotten: Forgotten) -> Plan:
         releases,
         scrubbed_records(workspace, forgotten),
         [*quoting, *tainted_outputs(workspace, search, was_learnt)],
+        sum(miss.is_forgotten(forgotten) for miss in MissedLog(workspace).read()),
     )
 
 
@@ -135,6 +138,7 @@ def carry_out(workspace: Workspace, plan: Plan, progress: Progress) -> None:
         workspace.last_run.unlink(missing_ok=True)  # it quotes rows in part, which no search finds
     for path in (*attempts, *written.scratch_in(workspace.root), *plan.doomed):
         written.remove(path)
+    MissedLog(workspace).prune()  # whatever the plan says: a server may have added to it since
     for path, rows in plan.shards.items():
         if rows.all():
             path.unlink()

@@ -9,7 +9,11 @@ from ...storage.files import read_json_or, write_json
 from ...storage.origins import BLOCK_WORDS
 from ...storage.workspace import Workspace
 
-PATHS = ("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder")
+PATHS = (
+    *("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder"),
+    "operations.checks",
+)
+KEPT_BY_RUN = ("read.", "operations.checks=")  # what `huiying run` repeats of the last run
 
 
 def key_of(choice: str) -> str:

@@ -61,12 +61,14 @@ class Request:
     def precedent(self) -> tuple[Sources, list[str]]:
         """The files and choices that hold where the request names none.
 
-        `huiying run` takes the last run's files, and only the choices of how to read them.
+        `huiying run` takes the last run's files, how to read them, and its checks.
         Any other run repeats what built the live release, so no unfinished run can affect it.
         """
         workspace, saved = self.place, choices.saved(self.place)
         if self.starter == "command" and not self.refresh:
-            return workspace.saved_sources(), [c for c in saved if c.startswith("read.")]
+            return workspace.saved_sources(), [
+                c for c in saved if c.startswith(choices.KEPT_BY_RUN)
+            ]
         if origin := Origin.read(workspace, live := live_id(workspace)):
             return origin.sources, choices.current(origin.choices)
         return (workspace.saved_sources(), saved) if live or self.by_hand else (Sources(), [])

@@ -10,7 +10,7 @@ from schemathesis.checks import not_a_server_error
 from serving import overhear, said, serving
 from toy import toy_pairs
 
-from huiying.app.server.errors import MAX_BODY
+from huiying.app.server.errors import MAX_TEXT
 from huiying.chat import Bot
 
 CHAT = "/v1/chat/completions"
@@ -124,7 +124,7 @@ def test_reply_gives_all_that_the_bot_knows(server, bot, system):
         (CHAT, {"messages": [{"role": "system", "content": "你好"}]}, 400, "missing"),
         (CHAT, said("好" * 5001), 400, "5,000"),
         (CHAT, said("你好", n=2), 400, "n:"),
-        (CHAT, said("a" * MAX_BODY), 413, "4 MiB"),
+        (CHAT, said("a" * MAX_TEXT), 413, "4 MiB"),
         ("/reply", {"query": ""}, 400, "empty"),
         ("/reply", {"query": "你好", "sytem": "paper"}, 400, "sytem"),
         ("/reply", {"query": "你好", "system": "seq2seq"}, 404, "no system"),
@@ -139,7 +139,7 @@ def test_bad_input_is_refused_in_openais_shape(server, path, body, status, cause
 
 
 def test_an_oversized_body_needs_no_declared_length_to_be_refused(server):
-    refusal(server.post(CHAT, content=iter([b" " * MAX_BODY, b"{}"]), headers=JSON), 413)
+    refusal(server.post(CHAT, content=iter([b" " * MAX_TEXT, b"{}"]), headers=JSON), 413)
 
 
 def test_a_forgotten_content_type_is_named(server):
