@@ -86,11 +86,16 @@ def both_sides(document: Document, header: Sequence[str]) -> tuple[list[int], li
         responses = candidates(without(context), None, [BODY])
     others = ["" if at in responses else name for at, name in enumerate(without(response))]
     contexts = candidates(others, context, CONTEXT)
-    if all(
-        any(unnumbered(names[at]) != names[at] for at in side) for side in (contexts, responses)
-    ):
-        return (contexts, responses) if context or response else ([], [])  # 问题1, 答案1: a pair
+    if not (context or response) and is_numbered_pair(names, contexts, responses):
+        return [], []
     return contexts, responses
+
+
+def is_numbered_pair(names: Sequence[str], contexts: list[int], responses: list[int]) -> bool:
+    """Whether a row is like 问题1, 答案1: a pair itself, or the head of several side by side."""
+    sides = [*contexts, *responses]
+    numbered = contexts and responses and all(unnumbered(names[at]) != names[at] for at in sides)
+    return bool(numbered) and not (len(contexts) > 1 and contexts[-1] < responses[0])
 
 
 def is_header(document: Document, row: Sequence[str]) -> bool:
@@ -118,7 +123,9 @@ def repeats_of(header: Sequence[str], context: int) -> list[int]:
     stems = [unnumbered(plain(name)) for name in header]
     if not QUESTION.fullmatch(stems[context]):
         return []
-    return [at for at, stem in enumerate(stems) if stem == stems[context] and at != context]
+    standard = stems[context].startswith("标准")  # then 用户问法 is another way to ask it
+    same = [stem == stems[context] or (standard and QUESTION.fullmatch(stem)) for stem in stems]
+    return [at for at, is_same in enumerate(same) if is_same and at != context]
 
 
 def columns_under(
@@ -136,9 +143,10 @@ def columns_under(
     repeats = [] if chosen else repeats_of(header, context)
     columns.similar = [at for at in others if at in repeats or SIMILAR.fullmatch(names[at])]
     columns.flags = {name: places[name] for name in (*SWITCHES, ALL_ANSWERS) if name in places}
-    used = {columns.thread, columns.input, columns.title, *columns.similar, *columns.flags.values()}
-    columns.unread = [at for at in others if at not in used]
     columns.is_faq = is_faq(document, columns)
+    used = {columns.thread, columns.input, columns.title, *columns.similar}
+    used |= {*columns.flags.values()} if columns.is_faq else set()
+    columns.unread = [at for at in others if at not in used]
     note_columns(document, columns.name(context), columns.name(response))
     return columns
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ...storage.pairs import Pair
 from .delimited import header_delimiter
-from .document import Document
+from .document import Document, most
 from .faq_rows import answer_pairs
 from .questions import asks, listed_questions
 
@@ -57,9 +57,11 @@ def is_labelled(document: Document) -> bool:
         return False
     if document.has_suffix(".csv", ".tsv") or header_delimiter(document) in ("\t", ",", ";"):
         return False
-    headings = [line for line in lines if line.startswith("#") and not QUESTION.match(line)]
-    if sum(map(asks, headings)) > len(questions):
-        return False  # Markdown
+    if most("\t" in line.strip() for line in lines) and 2 * len(questions + answers) < len(lines):
+        return False  # a table, a few of whose cells have labels
+    headings = [line for line in lines if line.startswith("#")]
+    if sum(map(asks, headings)) >= max(len(questions), 1) and not any(map(ANSWER.match, headings)):
+        return False  # Markdown, whose headings say where each answer ends
     share = 0.02 if document.curated else 0.15
     return min(questions + replies) < 20 and len(questions + answers) > share * len(lines)
 
@@ -107,6 +109,9 @@ def entries(document: Document) -> Iterator[Entry]:
         elif found and (question := unlabelled_question(entry, line)):
             yield entry
             entry = Entry(number, [question], [labelled_text(found)], answered=True)
+        elif found and entry.answered and line.lstrip().startswith("答"):  # a second answer
+            yield entry
+            entry = Entry(number, entry.questions, [labelled_text(found)], answered=True)
         elif entry.questions and not entry.questions[-1]:
             entry.questions[-1] = line.strip()  # its label had a line to itself
         else:
@@ -117,10 +122,10 @@ def entries(document: Document) -> Iterator[Entry]:
 def unlabelled_question(entry: Entry, answer: str) -> str:
     """Take from the entry's end the question to an answer that follows no label."""
     filled = [at for at, line in enumerate(entry.lines) if line.strip()]
-    if len(filled) <= entry.answered:
+    if len(filled) <= entry.answered or "答" not in answer[:6]:
         return ""
     line = entry.lines[filled[-1]].strip().lstrip("#").strip(" *")
-    if "答" not in answer[:6] or (entry.answered and line.endswith("。")):
+    if entry.answered and not (asks(line) or re.match(NUMBERING, line)):
         return ""
     del entry.lines[filled[-1] :]
     return re.sub(f"^{NUMBERING}", "", line)
@@ -138,4 +143,4 @@ def without_next_title(document: Document, lines: list[str]) -> str:
         elif line and not RULE.fullmatch(line):
             break
         end -= 1
-    return "\n".join(lines[:end])
+    return "\n".join(line.rstrip() for line in lines[:end])

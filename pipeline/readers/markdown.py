@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from textwrap import dedent
 
 from ...storage.errors import UserError
 from ...storage.pairs import Pair
@@ -16,7 +17,7 @@ from .tables import has_header, table_pairs
 
 MAX_CHARACTERS = 5_000_000  # the parser needs the whole text
 BOLD_LEVEL = 7  # a question in bold type ranks below every heading
-BOLD = re.compile(r"(?:\d+\. )?\*\*([^*]+)\*\*|.*<summary>(.+)</summary>")
+BOLD = re.compile(r"(?:\d+\. |[-*] )?\*\*([^*]+)\*\*|(?:<details[^>]*>\s*)?<summary>(.+)</summary>")
 FOLDING = re.compile(r"\s*</?details[^>]*>\s*")
 TABLE_RULE = re.compile(r"^ *\|? *:?-+:? *\|[-:| ]*-[:| ]*$", re.MULTILINE)
 
@@ -92,7 +93,12 @@ def outline(lines: Sequence[str]) -> list[Section]:
             token.markup != "-" or is_one_question(inner.content)
         ):
             sections.append(Section(int(token.tag[1]), bare(inner.content), start, end))
-        elif token.type in ("paragraph_open", "heading_open"):
+        elif token.type in (
+            "paragraph_open",
+            "heading_open",
+            "bullet_list_open",
+            "ordered_list_open",
+        ):
             sections += unmarked_headings(lines, range(start, end), sections[-1])
     for section, end in zip(sections, [*(s.start for s in sections[1:]), len(lines)], strict=True):
         section.end = end
@@ -107,7 +113,7 @@ def unmarked_headings(lines: Sequence[str], block: range, above: Section) -> Ite
     """Questions in bold type or in a fold, and headings that lack the space after their marks."""
     in_answer = above.level not in (1, BOLD_LEVEL) and asks(above.title)
     for at in block:
-        line = lines[at].strip()
+        line = lines[at].rstrip()
         if (tight := re.fullmatch(r"(#{1,6})([^#]+)", line)) and asks(line):
             yield Section(len(tight[1]), bare(tight[2]), at, at + 1)
         elif not in_answer and (bold := BOLD.fullmatch(line)):
@@ -146,11 +152,11 @@ def questions_of(sections: Sequence[Section]) -> Iterator[Section]:
 
 def answer_in(lines: Sequence[str]) -> str:
     """The lines as they are written, without a label before them or a rule after them."""
-    kept = [line for line in lines if not FOLDING.fullmatch(line)]
+    kept = [line.rstrip() for line in lines if not FOLDING.fullmatch(line)]
     while kept and (not kept[-1].strip() or RULE.fullmatch(kept[-1])):
         kept.pop()
-    first, newline, rest = "\n".join(kept).strip().partition("\n")
-    labelled = None if re.search(r"^\W*B[:：]", rest, re.MULTILINE) else ANSWER.match(first)
+    first, newline, rest = dedent("\n".join(kept)).strip().partition("\n")
+    labelled = None if re.search(r"^[-* ]{0,4}B[:：]", rest, re.MULTILINE) else ANSWER.match(first)
     return (labelled_text(labelled) if labelled else first) + newline + rest
 
 

@@ -18,7 +18,7 @@ NOTED_MARK = re.compile(
 )
 NOTED_SEVERAL = re.compile(r"[一每]行一[个条]|多个|分隔|隔开|per line|separated", re.IGNORECASE)
 NAMED_MARKS = {"逗号": "[,，]", "分号": "[;；]", "顿号": "、", "斜杠": "/", "空格": r"\s"}
-LIST_MARKS = re.compile(r"\s*(?:\n|#{2,}(?!#)|&&|[|｜]+|[;；])\s*")
+LIST_MARKS = re.compile(r"\n|#{2,}|&&|[|｜；]|;(?! [a-z])")
 # These also stand within one question: 支持微信/支付宝吗？
 DOUBTFUL_MARKS = re.compile(r"[/、,，]|(?<=[?？])(?![?？])")
 
@@ -76,8 +76,8 @@ def questions_in(cell: str) -> list[str]:
     if any(re.match(r"[B-D][.、)）]", part) for part in parts):  # the choices of one question
         return [cell]
     marked = [part.endswith(("?", "？")) for part in parts]
-    leads_up = marked[-1] and not all(map(asks, parts)) and not any(marked[:-1])
-    barred = not re.search("[\n;；]", cell) and not re.search(
-        r"[a-z\d]\s*[|&]", cell, re.IGNORECASE
-    )
-    return parts if not leads_up and (barred or asks(parts[0]) or len(parts) > 2) else [cell]
+    if any(marked) and not all(map(asks, parts)):
+        # A question with a remark before it or after it is one question.
+        return parts if len(parts) > 2 and any(marked[:-1]) else [cell]
+    barred = not re.search(r"[\n;；]|[a-zA-Z\d] ?[|&]", cell)
+    return parts if barred or asks(parts[0]) or len(parts) > 2 else [cell]

@@ -15,7 +15,7 @@ Fields = dict[str, Any]
 
 MAX_CHARACTERS = 5_000_000  # a file is loaded whole
 DATA = re.compile(r"^(?:nlu|responses|rules|stories|intents):\s*(?:#.*)?$", re.MULTILINE)
-SIGNS = re.compile(r"\butter_|^\s*- (?:intent|rule|story|synonym|regex|lookup):", re.MULTILINE)
+SIGNS = re.compile(r"\butter_|^ *- (?:intent|rule|story|synonym|regex|lookup):", re.MULTILINE)
 SETUP_FILES = ("config.yml", "credentials.yml", "endpoints.yml")
 ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\{[^\[\]]*\}\])")
 SLOT = re.compile(r"(?<!\{)\{\w+\}")
@@ -90,7 +90,7 @@ def opening(story: Fields) -> tuple[str, list[str]] | None:
 def examples(value: Any) -> list[str]:
     """An intent's examples, without the marks around entities: `[北京](city)`."""
     if isinstance(value, str):
-        texts = re.findall(r"^\s*- ?(.*)", value, re.MULTILINE)
+        texts = re.findall(r"^ *- ?(.*)", value, re.MULTILINE)
     else:
         items = value if isinstance(value, list) else []
         texts = [item.get("text") if isinstance(item, dict) else item for item in items]
@@ -99,7 +99,7 @@ def examples(value: Any) -> list[str]:
 
 def variations(document: Document, response: Any) -> list[str]:
     """The texts of a response that hold for anyone, on any channel."""
-    texts = []
+    texts: list[str] = []
     for each in sorted(mappings(response), key=lambda each: "channel" in each):
         text = each.get("text")
         if not isinstance(text, str) or each.get("condition") or SLOT.search(text):

@@ -13,20 +13,22 @@ from .questions import mostly_ask
 
 # For each side: the words that surely name it, then those that may.
 ASKER = (
-    r"(?:[问問]|[问問][题題法句]|咨询|諮詢|想知道|想了解|疑惑|诉求|关键[词字]"
+    r"(?:[问問]|[问問][题題法句]|咨询|諮詢|想知道|想了解|[疑困]惑|诉求|关键[词字]"
     r"|触发[词语]|questions?|asks?|asked|query"
     r"|queries|inquiry|keywords?|faqs?)(?:的|内容|什么)?$"
     r"|^(?:顾客|顧客|客户|客戶|客人|用户|买家|访客|customer|user|client|guest)"
     r"(?:说|說|说的话|的话|原话|消息|留言|says|_?message)?$",
-    r"(?:标题|主题|场景|项目|事项|现象|知识点)$|^(?:index|title|topic|subject|issue|problem|input)$",
+    r"(?:标题|主题|场景|项目|事项|现象|事由|需求|异议|知识点)$|^(?:index|title|topic|subject|issue|problem|input)$",
 )
 ANSWERER = (
-    r"(?:答|答案|[回答][复覆应應]|话术|話術|口径|应对|对策|怎么[说回]|解释"
+    r"(?:答|答案|[回答][复覆应應]|话术|話術|口径|回话|说[辞词]|应对|对策|怎么[说回]|解释"
     r"|(?:解决|处理)(?:方案|办法|方法|方式)"
     r"|answers?|reply|replies|responses?|solutions?)(?:的|内容|模板)?$"
     r"|^(?:店员|店員|店家|店主|客服|商家|卖家|我们|agent|staff|shop|we)(?:说|說|says?)?$",
     r"(?:内容|內容|正文|说明|说法|文案|详情|建议)$|^(?:content|body|description|details|text)$",
 )
+# People who ask or answer. A name that begins with one may be a header, or 会员积分 a question.
+ROLE = re.compile("顾客|客户|客人|用户|买家|学员|家长|患者|游客|店员|店家|客服|商家|掌柜|老师|医生")
 # What a sentence has and a column's name has not.
 SPEECH = re.compile(
     r"[\d，。！？,.!?~…]|[不没这那你您请有个]|我(?!们)|[吗呢吧啊呀哦了啦哈好安见谢一二三四五]$"
@@ -87,7 +89,7 @@ def stands_out(labels: dict[int, str], below: Sequence[Sequence[str]]) -> bool:
     named = re.search("|".join(ASKER), left) or re.search("|".join(ANSWERER), right)
     return (
         len(below) > 1
-        and bool(named)
+        and bool(named or (ROLE.match(left) and ROLE.match(right)))
         and not mostly_ask([left])
         and most((cell.endswith(("?", "？")) for cell in cells_of(below, context)), 0.7)
         and most((cell.endswith(tuple("。！.!")) for cell in cells_of(below, response)), 0.7)

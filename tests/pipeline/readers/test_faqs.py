@@ -44,7 +44,7 @@ LAYOUTS = {
         ("怎么退货？", "", "", RETURNS),
     ],
     "numbered": [
-        ("问题1", "问题2", "问题3", "回答"),
+        ("问题1", "问题2", "问题3", "回答1"),
         ("几点开门？", "营业时间", "早上开吗", HOURS),
         ("怎么退货？", "", "", RETURNS),
     ],
@@ -54,7 +54,7 @@ LAYOUTS = {
         ("怎么退货？", RETURNS),
     ],
     "a row each": [
-        ("标准问题", "相似问题", "答案"),
+        ("标准问题", "用户问法", "答案"),
         ("几点开门？", "营业时间", HOURS),
         ("", "早上开吗", ""),
         ("怎么退货？", "", RETURNS),
@@ -87,6 +87,7 @@ def test_several_questions_share_an_answer(rows):
     "question",
     [
         "我买的鞋大了\n怎么换？",
+        "怎么换？\n我买的鞋大了",
         "如果下雨，\n还送吗？",
         "选哪个？\nA. 大\nB. 小",
         "支持微信/支付宝吗",
@@ -168,6 +169,7 @@ TEXTS = {
     "top headings": "# {0}\n{1}\n# {2}\n{3}",
     "tight headings": "##{0}\n{1}\n\n##{2}\n{3}",
     "bold": "# 问答\n\n**{0}**\n{1}\n\n**{2}**\n\n{3}",
+    "labelled headings": "# 问答\n## Q1：{0}\n答：{1}\n## Q2：{2}\n{3}\n# 附录\n",
     "folds": "# 问答\n<details>\n<summary>{0}</summary>\n\n{1}\n</details>\n\n"
     "<details><summary>{2}</summary>\n\n{3}\n\n</details>",
 }
@@ -178,7 +180,7 @@ TEXTS = {
 def test_a_text_keeps_its_answers_whole(layout, curated):
     text = layout.format(*PAIRS[0], *PAIRS[1])
     assert read(save("faq.txt", text), curated=curated)[0] == PAIRS
-    assert read(save("faq.md", text.replace("\n", "\r\n"), "gb18030"), curated=curated)[0] == PAIRS
+    assert read(save("faq.md", text.replace("\n", " \r\n"), "gb18030"), curated=curated)[0] == PAIRS
 
 
 def test_any_lines_of_an_answer_survive():
@@ -214,6 +216,16 @@ def test_the_headings_and_tables_of_an_answer_stay_in_it():
         ("怎么选？", answer),
         ("地址", "老街"),
     ]
+
+
+def test_questions_in_a_markdown_list():
+    text = "# 问答\n\n- **在哪？**\n  老街\n  二楼\n- **几点？**\n  九点\n"
+    assert read(save("faq.md", text))[0] == [("在哪？", "老街\n二楼"), ("几点？", "九点")]
+
+
+def test_a_second_answer_is_not_joined_to_the_first():
+    text = "问：在哪？\n答：老街\n二楼\n答：新街"
+    assert read(save("faq.txt", text))[0] == [("在哪？", "老街\n二楼"), ("在哪？", "新街")]
 
 
 def test_markdown_tables():
