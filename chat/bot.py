@@ -1,11 +1,14 @@
 """`Bot`: triage a message and, if it is small talk, gather candidates, score them and choose."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ..settings.llm import LLM, local_system
 from ..storage.errors import UserError
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
@@ -14,7 +17,9 @@ from ..text.wording import Wording
 from .assets import ReleaseAssets
 from .corpus import Visible
 from .forgetting import Watch, catch_up, obeying
-from .query import checked_query, recent
+from .llm.client import LanguageModel
+from .llm.drafts import Draft, finish_all
+from .query import plain_query, recent
 from .systems import SYSTEMS, System
 from .threads import in_threads
 from .triage import steps
@@ -31,6 +36,8 @@ TRIAGE = (
     steps.after_crisis,
     steps.fallback,
 )
+
+log = logging.getLogger(__name__)
 
 
 class Bot:
@@ -53,24 +60,34 @@ class Bot:
             assets, Visible(assets.corpus, rows if hidden is None else rows & ~hidden)
         )
         self.watch = watch
+        self.llm: LanguageModel | None = None
         self.forgotten_rows: np.ndarray | None = None
         catch_up(self)
 
     @classmethod
     def load(cls, workspace: str | Path | None = None, release: str | None = None) -> "Bot":
         """A workspace's live release, or the one named. A release's own folder works too."""
-        return cls.of(open_release(Workspace.at(workspace), release))
+        return cls.of(open_release(Workspace.at(workspace), release)).with_llm()
 
     @classmethod
     def of(cls, release: Release) -> "Bot":
+        """The release's own bot, which asks no language model."""
         description = release.description
         description["chat"]["block_words"] += release.blocked_since()
         assets = ReleaseAssets(release.files, description)
         watch = Watch(release.workspace, release, assets) if release.workspace else None
         return cls(assets, release.id, watch=watch)
 
+    def with_llm(self) -> "Bot":
+        """The same bot, with the language model that this machine's settings name, if any."""
+        bot = copy(self)
+        bot.llm = LanguageModel.chosen()
+        if self.assets.settings.system == LLM and not bot.llm:
+            log.warning("chat.system is llm, but llm.url is not set here. So `default` answers.")
+        return bot
+
     def hiding(self, rows: np.ndarray) -> "Bot":
-        """The same bot, for which these rows of the corpus do not exist."""
+        """The same bot, for which these rows do not exist. It asks no language model."""
         return Bot(
             self.assets, self.release, rows | ~self.scope.visible.rows, self.watch, self.bare
         )
@@ -82,14 +99,14 @@ class Bot:
 
     @property
     def systems(self) -> list[str]:
-        """The systems whose networks this release holds."""
-        return [n for n, s in SYSTEMS.items() if not s.generator or self.assets.has(s.generator)]
+        """The systems whose networks this release holds, and `llm` if there is a model to ask."""
+        own = [n for n, s in SYSTEMS.items() if not s.generator or self.assets.has(s.generator)]
+        return [*own, LLM] if self.llm else own
 
     def reply(self, text: str, history: Sequence[str] = (), system: str | None = None) -> Reply:
         """`history` holds the earlier turns of both sides, oldest first."""
         return self.reply_many([text], [history], system)[0]
 
-    @obeying
     def reply_many(
         self,
         texts: Sequence[str],
@@ -97,30 +114,55 @@ class Bot:
         system: str | System | None = None,
     ) -> list[Reply]:
         """As `reply` for each text, but batched and so faster."""
+        return finish_all(self.drafts(texts, histories, system))
+
+    def drafts(
+        self,
+        texts: Sequence[str],
+        histories: Sequence[Sequence[str]] | None = None,
+        system: str | System | None = None,
+    ) -> list[Reply | Draft]:
+        """As `reply_many`, without waiting for a language model: a `Draft` has yet to ask it."""
+        if self.asks_llm(system):
+            return self.answer(texts, histories, local_system(LLM), self.llm)
+        return self.answer(texts, histories, system, None)
+
+    def asks_llm(self, system: str | System | None) -> bool:
+        return self.system(system)[0] == LLM
+
+    @obeying
+    def answer(
+        self,
+        texts: Sequence[str],
+        histories: Sequence[Sequence[str]] | None,
+        system: str | System | None,
+        llm: LanguageModel | None,
+    ) -> list[Reply | Draft]:
+        """Each text's reply from one of the release's systems. With an `llm`, small talk waits."""
         name, system = self.system(system)
-        texts = [checked_query(text) for text in texts]
+        name = LLM if llm else name
+        texts = [plain_query(text, self.is_verbatim) for text in texts]
         earlier = [*map(recent, histories or [()] * len(texts))]
         if len(earlier) != len(texts):
             raise ValueError("Give one history for each text.")
 
-        def answer(batch: slice) -> list[Reply]:
-            outcomes = self.outcomes(system, texts[batch], earlier[batch])
-            return [
-                Reply(text, won.text, won.source, why, sure, name, self.release, seen, [*offered])
-                for text, ((won, why, sure, offered), seen) in zip(
-                    texts[batch], outcomes, strict=True
-                )
-            ]
+        def replies(batch: slice) -> Iterator[Reply | Draft]:
+            asked, before = texts[batch], earlier[batch]
+            decided = [None] * len(asked) if self.bare else self.triage(asked, before)
+            rest = [at for at, outcome in enumerate(decided) if not outcome]
+            talk = self.small_talk(system, [asked[at] for at in rest], [before[at] for at in rest])
+            for text, history, outcome in zip(asked, before, decided, strict=True):
+                (won, why, sure, offered), seen = outcome or next(talk)
+                said = (won.text, won.source, why, sure)
+                reply = Reply(text, *said, name, self.release, seen, [*offered])
+                yield Draft.of(self, llm, reply, history) if llm and not outcome else reply
 
-        return in_threads(answer, len(texts), BATCH)
+        return in_threads(lambda batch: [*replies(batch)], len(texts), BATCH)
 
-    def outcomes(
-        self, system: System, texts: Sequence[str], histories: Sequence[Sequence[str]]
-    ) -> list[Outcome]:
-        decided = [None] * len(texts) if self.bare else self.triage(texts, histories)
-        rest = [at for at, outcome in enumerate(decided) if not outcome]
-        talk = self.small_talk(system, [texts[at] for at in rest], [histories[at] for at in rest])
-        return [outcome or next(talk) for outcome in decided]
+    def is_verbatim(self, text: str) -> bool:
+        """Whether a text that looks wrapped is to be read as it stands: a curated question is."""
+        sheet = None if self.bare else TriageModels.of(self.assets).sheet
+        return self.bare or bool(sheet and sheet.rows_asking(text, self.scope.visible.rows))
 
     def triage(
         self, texts: Sequence[str], histories: Sequence[Sequence[str]]
@@ -175,7 +217,12 @@ class Bot:
     def system(self, system: str | System | None) -> tuple[str, System]:
         if isinstance(system, System):
             return "custom", system
-        name = (system or self.assets.settings.system).lower()
+        usual = self.assets.settings.system
+        name = (system or (usual if self.llm else local_system(usual))).lower()
+        if name == LLM:
+            if not self.llm:
+                raise UserError("The system 'llm' is off. Set llm.url in huiying.toml.")
+            return name, SYSTEMS[local_system(name)]
         if name not in SYSTEMS:
             raise UserError(f"There is no system '{name}'. Choose from {', '.join(self.systems)}.")
         if name not in self.systems:

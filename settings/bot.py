@@ -19,8 +19,9 @@ class SplitSettings(Section):
 class ChatSettings(Section):
     """How a release answers. Changing these retrains nothing."""
 
-    system: Literal["default", "paper"] = Field(
-        "default", description="The system that answers when none is named."
+    system: Literal["default", "paper", "llm"] = Field(
+        "default",
+        description="Who answers when no system is named: `default`, `paper` or [`llm`](llm.md).",
     )
     k: int = Field(5, ge=1, le=50, description="Contexts retrieved for a query.")
     beam_width: int = Field(5, ge=1, le=20, description="Beams kept while generating.")
@@ -29,6 +30,10 @@ class ChatSettings(Section):
     )
     fallback: str = Field(
         "抱歉，这个我不知道。", min_length=1, description="Said when the bot has no answer."
+    )
+    silent_fallback: bool = Field(
+        default=False,
+        description="Give OpenAI clients an empty reply in place of `fallback`, for group chats.",
     )
     fallback_share: float = Field(
         0.01, ge=0, le=0.5, description="Share of validation queries that get the fallback line."

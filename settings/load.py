@@ -15,6 +15,7 @@ from .bot import ChatSettings, SplitSettings
 from .clean import CleanSettings, DedupeSettings, SegmentSettings
 from .cluster import ClusterSettings
 from .crawl import CrawlSettings
+from .llm import KEY_VARIABLE, LLM, LlmSettings
 from .networks import (
     GeneratorSettings,
     RankerSettings,
@@ -30,7 +31,7 @@ from .triage import TriageSettings
 
 SETTINGS_FILE = Path("huiying.toml")
 PREFIX = "HUIYING_"
-NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_PREFECT_DATABASE", "HUIYING_WORKSPACE"}
+NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_PREFECT_DATABASE", "HUIYING_WORKSPACE", KEY_VARIABLE}
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -53,6 +54,7 @@ class Settings(Section):
     ranker: RankerSettings
     chat: ChatSettings
     triage: TriageSettings
+    llm: LlmSettings
     operations: OperationsSettings
     cluster: ClusterSettings
 
@@ -84,6 +86,16 @@ def chosen_device() -> Device:
     """The device that a bot answers on. It is the machine's to choose, so no release holds it."""
     chosen = {key: value for _, key, value in [*from_file(), *from_environment()]}
     return checked_device(chosen.get("device"))
+
+
+def chosen_llm() -> LlmSettings:
+    """The language model that a bot may ask. No release holds it, so none can redirect the key."""
+    chosen = {}
+    for origin, key, value in [*from_file(), *from_environment()]:
+        if key.startswith(f"{LLM}."):
+            check_key(key, origin)
+            chosen[key] = value
+    return combine("standard", chosen).llm
 
 
 @contextmanager
@@ -120,7 +132,7 @@ def combine(preset: Preset, chosen: dict[str, Any]) -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(str(part) for part in problem["loc"][:2])
-        given = f" = {chosen[key]!r:.60}" if key in chosen else ""
+        given = f" = {chosen[key]!r:.60}" if key in chosen and key != "llm.url" else ""
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
         raise UserError(f"Mend the setting {key}{given}: {message}.") from None
 
@@ -128,6 +140,8 @@ def combine(preset: Preset, chosen: dict[str, Any]) -> Settings:
 def check_key(key: str, origin: str) -> None:
     if key in FIELDS:
         return
+    if key.startswith(f"{LLM}.") and key.endswith("key"):
+        raise UserError(f"There is no setting '{key}' ({origin}). Put the key in {KEY_VARIABLE}.")
     misplaced = [known for known in FIELDS if known.split(".")[-1] == key.split(".")[-1]]
     close = get_close_matches(key, misplaced or FIELDS, n=1, cutoff=0)
     raise UserError(f"There is no setting '{key}' ({origin}). Did you mean '{close[0]}'?")
@@ -160,6 +174,11 @@ def from_environment() -> Iterator[tuple[str, str, Any]]:
 def from_overrides(overrides: Sequence[str]) -> Iterator[tuple[str, str, Any]]:
     for override in overrides:
         key, equals, text = override.partition("=")
+        if key.strip().lower().startswith(f"{LLM}."):  # a run would save it, password and all
+            raise UserError(
+                "The llm settings are read when a bot starts, so --set cannot give them. "
+                f"Put them in {SETTINGS_FILE}, or in variables such as {PREFIX}LLM_URL."
+            )
         if not equals:
             raise UserError(f"--set '{override}' has no value. Write --set section.key=value.")
         key = key.strip().lower()

@@ -21,8 +21,8 @@ Settings come from these places, weakest first:
 4. `--set chat.beam_width=3`. A list is typed as `a,b` or `["a", "b"]`.
 
 A misspelt key is an error that suggests the right one. Settings take effect in a run: a release
-answers with those that it was built with. The workspace is `./workspace`, `--workspace` or
-`HUIYING_WORKSPACE`.
+answers with those that it was built with. Only [`llm`](llm.md) is read when a bot starts. The
+workspace is `./workspace`, `--workspace` or `HUIYING_WORKSPACE`.
 
 `device` is `cpu`, `cuda` or, by default, `auto`: a GPU if one can be used. Like `preset` it is in
 no section. It holds for answering too, and changing it rebuilds nothing. See

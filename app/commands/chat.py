@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...chat.query import MAX_HISTORY
+from ...settings.llm import local_system
 from ...storage.errors import UserError
 from .options import ReleaseOption, SystemOption, WorkspaceOption
 from .reply import load_bot
@@ -61,7 +62,8 @@ def chat(
 def warmed_bot(workspace: Path | None, release: str | None, system: str | None) -> "Bot":
     """With all that the system needs loaded, so that the release's folder may be removed."""
     bot = load_bot(workspace, release)
-    system = bot.reply("你好", ["在吗", "在"], system).system
+    system, _ = bot.system(system)
+    bot.reply("你好", ["在吗", "在"], local_system(system))
     print(f"Release {bot.release}, system {system}.", file=sys.stderr)
     return bot
 

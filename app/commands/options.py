@@ -41,7 +41,7 @@ SystemOption = Annotated[
     str | None,
     typer.Option(
         "--system",
-        help="default, paper, or a baseline: transformer, tfidf, seq2seq, tfidf-seq2seq.",
+        help="default, paper, llm, or a baseline: transformer, tfidf, seq2seq, tfidf-seq2seq.",
     ),
 ]
 ReleaseOption = Annotated[

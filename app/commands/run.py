@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from ...storage.releases import live_id
+from ...storage.releases import live_id, open_release
 from ...storage.workspace import Workspace
 from .options import (
     CorpusArgument,
@@ -70,7 +70,7 @@ def show_next_steps(folder: Path | None, before: str | None) -> None:
         from ...chat import Bot
 
         print("\nA bot built from the sample corpus says:")
-        for reply in Bot.load(folder).reply_many(SAMPLE_QUERIES):
+        for reply in Bot.of(open_release(workspace)).reply_many(SAMPLE_QUERIES):
             print(f"  > {reply.query}\n  {reply.text}")
     option = f" --workspace {shlex.quote(str(folder))}" if folder else ""
     command = "huiying" if shutil.which("huiying") else shlex.quote(os.path.relpath(sys.argv[0]))
