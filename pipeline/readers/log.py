@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
+from ...storage.errors import UserError
 from ...storage.pairs import Pair, text_hash
-from .document import MAX_HISTORY, MAX_LINE, Document
+from .document import MAX_HISTORY, MAX_LINE, Document, most
 from .log_notices import own_words
 
 GAP_SECONDS = 30 * 60
@@ -49,6 +51,21 @@ def turns_of(document: Document, messages: Iterable[Message]) -> Iterator[Turn]:
         yield first, text, opens
 
 
+def oldest_first(document: Document, messages: Iterable[Message]) -> Iterator[Message]:
+    """The same messages. Read from the newest down, every reply would be taken for the question."""
+    messages = iter(messages)
+    first = list(islice(messages, 100))
+    steps = [
+        later.time - earlier.time
+        for earlier, later in pairwise(first)
+        if earlier.conversation == later.conversation and earlier.time and later.time
+    ]
+    backward = [step < 0 for step in steps if step]
+    if len(backward) > 1 and most(backward, 0.7):
+        raise UserError(f"{document.name} has its newest message first. Sort it by rising time.")
+    return chain(first, messages)
+
+
 def log_pairs(document: Document, messages: Iterable[Message]) -> Iterator[Pair]:
     """Neighbouring turns as pairs. Nothing but a message's text goes into a pair."""
     wanted = (document.settings.speaker or "").strip()
@@ -57,7 +74,7 @@ def log_pairs(document: Document, messages: Iterable[Message]) -> Iterator[Pair]
     history: deque[str] = deque(maxlen=MAX_HISTORY)
     context = thread_id = source = ""
     alone = False  # the dialogue has had only one turn
-    for message, text, opens in turns_of(document, messages):
+    for message, text, opens in turns_of(document, oldest_first(document, messages)):
         if opens:
             document.skip("dialogues of one turn", alone)
             source = document.name if message.time is None or not message.speaker else unnamed

@@ -6,13 +6,13 @@ from functools import lru_cache
 
 from .document import MAX_LINE, Document, most
 from .log import Message
-from .log_notices import MEDIA, SYSTEM
+from .log_notices import SYSTEM
 from .log_times import STAMP, Clock
 
 # A line with the time and the writer, in either order. The text follows on lines of its own.
 QQ_HEADS = (
     re.compile(rf"{STAMP}(?:\s+|$)(?P<who>.{{0,100}})$"),
-    re.compile(rf"(?P<who>\S.{{0,100}}?):?\s+\(?{STAMP}\)?:?\s*$"),
+    re.compile(rf"(?P<who>\S.{{0,100}}?)(?<![:：\s])\s+\(?{STAMP}\)?:?\s*$"),
 )
 QQ_SECTION = re.compile(r"={20,}\s*$|消息(?:分组|对象)[:：]|消息记录（此消息记录为文本格式")
 QQ_WRITER = re.compile(r"(?:【[^】]*】)?(.*?)\s*(?:[(（](\d{4,})[)）]|<([^<>]+@[^<>]+)>)?")
@@ -103,15 +103,22 @@ def whatsapp_messages(document: Document) -> Iterator[Message]:
         day, time, who, text = head.groups()
         if not who:
             document.skip(SYSTEM)
-        elif text[:1] == "\u200e" and text[1:2] != "@" and not body.strip():
-            document.skip(MEDIA)  # iOS marks all that it writes itself, in any language
-        else:
-            if text.startswith("\u200e<"):  # an attachment, with its caption below
-                text = ""
-            elif "\u200e" in text and re.search(" • .*\u200e|\u200e<[^<>]*[:：]", text):
-                text = "" if " • " in text else text.partition("\u200e")[0]  # a document's name
-            names = whatsapp_writer(who)
-            yield Message(number, 0, clock.seconds(day, time), names, text + body, names)
+            continue
+        text = without_ios_notes(text, body) if "\u200e" in text else text + body
+        names = whatsapp_writer(who)
+        yield Message(number, 0, clock.seconds(day, time), names, text, names)
+
+
+def without_ios_notes(line: str, body: str) -> str:
+    """iOS puts an invisible mark before all that it writes itself, in any language."""
+    before, _, note = line.partition("\u200e")
+    if " • " in before:  # a document's name and pages
+        return ""
+    if note.startswith("<"):  # an attachment beside its caption, or the note of an edit
+        return before + body
+    if note.startswith("@") or before.strip():
+        return re.sub(r"\u200e(?:\w+ omitted|\w+已(?:忽略|省略|略去))$", "", line) + body
+    return ""
 
 
 @lru_cache(4096)

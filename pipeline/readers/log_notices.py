@@ -13,6 +13,7 @@ PICTURES = (
 ATTACHMENTS = (
     "语音|語音|语音消息|视频|視頻|影片|短视频|小视频|视频号|[语視视語音频訊]*通[话話]|文件|檔案|链接|連結|"
     "分享|位置|名片|个人名片|音乐|小程序|(?:QQ|微信)?红包|(?:微信)?转账|闪照|戳一戳|聊天记录|合并转发|"
+    "分享卡片|音视频通话|位置分享|文件消息|图片消息|语音留言|"
     "卡片消息|应用消息|群签到|自动回复|Voice|Audio|Video|File|Link|Location"
 )
 OPENINGS = {
@@ -31,7 +32,8 @@ OPENINGS = {
         r"|未接(?:语音|视频|語音|視像|視訊)(?:通[话話]|[来來][电電])$"
     ),
     MEDIA: (
-        rf"[\[【](?:{ATTACHMENTS})(?:[\]】]|[:： ][^\]\n]*\])|<\?xml|<msg\b|<voip|null$|POLL:\n"
+        rf"!?[\[【](?:{ATTACHMENTS})(?:[\]】]|[:： |][^\]\n]*\])|!\[.*\]\(.*\)$"
+        r"|<\?xml|<msg\b|<voip|null$|POLL:\n"
         r"|<(?=[^<>]*(?:[^\W\d_] \w|省略|忽略|附件|附加|: ))[^<>\n]{2,200}>$"  # <Media omitted>
         r"|(?:location|位置)[:：] ?https://maps"
         r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted$"
@@ -47,7 +49,8 @@ ENDINGS = re.compile(
 )
 ADDITIONS = re.compile(
     rf"[\[【](?:{PICTURES})(?:[:：][^\]\n]*)?[\]】]"
-    r"|^「.*[：:](?s:.*?)」\n[- —]{5,}\n|(?:\n\[?引用[\]:：]|\[引用 )(?s:.*)"  # a quotation
+    r"|^「.{1,60}[：:](?s:.{0,2000}?)」\n[- —]{5,}\n"  # quotations, which name their writers
+    r"|\A(?:> .*\n)+|(?:\n\[?引用[\]:：]|\[引用 )(?s:.*)"
     r"|^wxid_\w+:\n"
     r"|(?<![A-Za-z\d._])@(?:\u2068[^\u2069]*\u2069|[^@\n\u2005]{1,30}\u2005"
     r"|[^\s@，。！？,]{1,30}) ?"

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ...storage.pairs import Pair
 from . import nested
+from .columns import is_header
 from .document import Document, most
 from .log import Message, log_pairs
 from .log_notices import SYSTEM
@@ -48,6 +49,7 @@ class Walk:
 
     def __init__(self) -> None:
         self.lists, self.objects = count(1), count(1)
+        self.outer_keys: set[str] = set()  # the first of those in the outermost records
 
     def events(self, events: Iterator[Event]) -> Iterator[Found]:
         for event in events:
@@ -82,6 +84,8 @@ class Walk:
         fields, inner = {}, False
         while (named := next(events))[0] != "end_map":
             key, event = named[1], next(events)
+            if depth <= 2 and len(self.outer_keys) < 100:
+                self.outer_keys.add(key)
             if not event[0].startswith("start"):
                 fields[key] = event[1]
             elif key not in LISTS and (key in FIELDS or (place.key in LISTS and has_text(fields))):
@@ -123,17 +127,21 @@ def cell_of(value: Any) -> str:
     return text_of(value)
 
 
-def are_messages(document: Document, first: Sequence[Found]) -> bool:
+def are_messages(document: Document, walk: Walk, first: Sequence[Found]) -> bool:
     """Whether these are a log. A chat with an assistant is not: only its answers are replies."""
     if any("in_response_to" in found.fields for found in first):  # ChatterBot's are pairs
         return False
     listed = [found for found in first if found.place.key in LISTS]
     if chats := [found.fields for found in listed or first if found.place.number > 0]:
-        roles = {cell_of(turn.get(key)).lower() for turn in chats for key in nested.SPEAKER_KEYS}
+        roles = {
+            cell_of(turn.get(key)).strip().lower() for turn in chats for key in nested.SPEAKER_KEYS
+        }
         if roles & {*ASSISTANTS, "system"} and not any("from_id" in turn for turn in chats):
             return False
     if listed:
         return most(log_columns(document, list(found.fields)) for found in listed)
+    if is_header(document, list(walk.outer_keys)):  # pairs, with messages beside them
+        return False
     header = list(first[0].fields) if first else []
     rows = [[cell_of(found.fields.get(key)) for key in header] for found in first]
     columns = log_columns(document, header)
@@ -145,17 +153,17 @@ def is_json_log(document: Document) -> bool:
 
     if not nested.is_json(document) and not nested.is_json_lines(document):
         return False
-    first: list[Found] = []
+    walk, first = Walk(), list[Found]()
     if nested.is_json_lines(document):
         records = enumerate(map(nested.parse_line, document.head_lines))
-        first += islice(Walk().records(records), 100)
+        first += islice(walk.records(records), 100)
     else:
         head = io.StringIO(document.head)
         with suppress(ijson.JSONError, nested.TooDeepError):  # the head ends anywhere
             events = chain.from_iterable(nested.json_events(document, head))
-            for found in islice(Walk().events(events), 100):
+            for found in islice(walk.events(events), 100):
                 first.append(found)
-    return are_messages(document, first) or bool(TELEGRAM.match(document.head))
+    return are_messages(document, walk, first) or bool(TELEGRAM.match(document.head))
 
 
 def read_json_log(document: Document) -> Iterator[Pair]:
@@ -168,8 +176,8 @@ def read_json_log(document: Document) -> Iterator[Pair]:
 def read_parquet(document: Document) -> Iterator[Pair]:
     """A Parquet file shows whether it is a log only once it is open."""
     records = nested.parquet_records(document)
-    first = list(islice(records, 100))
-    if are_messages(document, list(islice(Walk().records(first), 100))):
+    walk, first = Walk(), list(islice(records, 100))
+    if are_messages(document, walk, list(islice(walk.records(first), 100))):
         return found_pairs(document, Walk().records(chain(first, records)))
     return record_pairs(document, chain(first, records))
 

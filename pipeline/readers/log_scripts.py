@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import islice
 
 from .document import HEAD_LINES, MAX_LINE, Document, Tally, most
 from .log import Message
@@ -34,7 +34,7 @@ CUE = re.compile(r"\s*(?:(\d{1,3}):)?(\d\d?):(\d\d)(?:[,.:]\d+)?\s*-+>\s*\d")
 TAGS = re.compile(r"</?[A-Za-z][^<>]*>|<\d[\d:.]+>|\{[\\A-Za-z][^{}]*\}")
 SOUNDS = re.compile(rf"{ASIDE}|\[[^\[\]]*\]|【[^【】]*】|^\s*[♪♫].*")
 NAMED = re.compile(r"^([^\W\d_]{1,4}(?<![说问道是])|[A-Z]{2,15})[：:]\s*(?=\D)")
-NEXT_SPEAKER = re.compile(r"(?:^|\s)[-–－](?![-–－])\s*(?=\D)")
+NEXT_SPEAKER = re.compile(r"(?:^|\s|(?<=[。？！]))[-–－](?![-–－])\s*(?=\D)")
 HAN = re.compile("[\u4e00-\u9fff]")
 
 
@@ -45,7 +45,7 @@ def is_script(document: Document) -> bool:
     counts = Counter(message.speaker for message in said)
     others = [s for s in document.head_lines if not (DIRECTION.match(s.strip()) or SCENE.match(s))]
     unread = trial.tally.skipped.total() - (len(document.head_lines) - len(others))
-    few = 1 < len(counts) <= max(2, 0.75 * len(said))
+    few = 1 < len(counts) <= max(2, 0.8 * len(said))
     return few and len(said) > unread and not document.has_suffix(".csv", ".tsv")
 
 
@@ -111,8 +111,11 @@ def cues(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int, list[str]
 
 def srt_messages(document: Document) -> Iterator[Message]:
     """A cue is a turn, or two where dashes mark two speakers. A translation is left out."""
-    first = islice(cues(enumerate(document.head.split("\n"))), HEAD_LINES)
-    bilingual = most(len(list(groupby(s, lambda t: not HAN.search(t)))) > 1 for *_, s in first)
+    head = cues(enumerate(document.head.split("\n")))
+    first = [shown for *_, shown in islice(head, HEAD_LINES) if shown]
+    bilingual = most(len({not HAN.search(line) for line in shown}) > 1 for shown in first)
+    # Where speakers are not named, what stands before a colon is speech: 记住：别回头.
+    named = most((NAMED.match(shown[0].lstrip("-– ")) for shown in first), 0.2)
     for number, seconds, shown in cues(document.lines()):
         lines = (list(filter(HAN.search, shown)) or shown[:1]) if bilingual else shown
         text = " ".join([SOUNDS.sub("", line) for line in lines]).strip()
@@ -121,4 +124,4 @@ def srt_messages(document: Document) -> Iterator[Message]:
             document.skip("cues without speech")
         for turn in NEXT_SPEAKER.split(text) if dashed else [text]:
             if turn:
-                yield Message(number, 0, seconds, None, NAMED.sub("", turn))
+                yield Message(number, 0, seconds, None, NAMED.sub("", turn) if named else turn)

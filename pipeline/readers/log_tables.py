@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 
 from ...storage.errors import UserError
 from ...storage.pairs import Pair
@@ -41,7 +41,8 @@ CONVERSATION = (
 )
 TIME = (
     "strtime formattedtime createtime dateunixtime timestamp timestampms datetime sendtime msgtime "
-    "createdat sentat time 发送时间 消息时间 聊天时间 日期时间 时间 發送時間 時間 date 日期"
+    "createdat sentat time 发送时间 消息发送时间 消息时间 聊天时间 "
+    "日期时间 时间 發送時間 時間 date 日期"
 )
 KIND = "typename 消息类型 msgtype messagetype type localtype 类型 類型"
 TITLES = {"title", "标题", "question", "问题", "rating", "评分"}
@@ -50,8 +51,8 @@ ME = ("me", "我")
 YES = {"1", "1.0", "true", "True", "TRUE", "是"}
 SYSTEM_SPEAKERS = {"系统消息", "系统通知", "系统提示", "10000"}
 KINDS = {
-    RECALLED: "撤回|recall|revoke|^10002$",
-    SYSTEM: "系统|系統|通知|拍一拍|system|service|notice|^10000$",
+    RECALLED: "撤回|recall|revoke|^(?:10002|81)$",
+    SYSTEM: "系统|系統|通知|拍一拍|system|service|notice|^(?:10000|80)$",
     MEDIA: (
         "图片|圖片|语音|語音|视频|影片|表情|文件|位置|名片|链接|分享|红包|转账|通话|音乐|小程序|"
         "卡片|转发|聊天记录|未知|image|photo|picture|voice|audio|video|sticker|emoji|gif|file|"
@@ -157,17 +158,7 @@ def row_pairs(document: Document, rows: Iterable[Row]) -> Iterator[Pair]:
     at, columns = found
     header, first = first[at][1], first[at + 1 :]
     document.skip("rows above the header", at)
-    check_order(document, columns, [row for _, row in first if len(row) >= len(header)])
     return log_pairs(document, row_messages(document, columns, header, chain(first, rows)))
-
-
-def check_order(document: Document, columns: LogColumns, rows: Sequence[list[str]]) -> None:
-    """Read from the newest down, every reply would be taken for the question."""
-    clock = Clock()
-    times = [clock.of_cell(" ".join(row[at] for at in columns.times)) for row in rows]
-    steps = [b - a for a, b in pairwise(time for time in times if time is not None) if a != b]
-    if len(steps) > 1 and most((step < 0 for step in steps), 0.7):
-        raise UserError(f"{document.name} has its newest message first. Sort it by rising time.")
 
 
 def row_messages(

@@ -13,6 +13,7 @@ DATE = r"\d{1,4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,4}[日.]?"
 TIME = rf"\D{{0,12}}\d{{1,2}}[:.]\d\d(?:[:.]\d\d)?(?:\s?(?:{AFTERNOON}|{MORNING}))?"
 STAMP = rf"(?P<date>{DATE})(?P<time>{TIME})"
 IN_A_CELL = re.compile(rf"({DATE}|.*?)(\D{{0,12}}\d{{1,2}}:\d\d(?::\d\d)?\s?[^\d+-]*|$)")
+COMPACT = re.compile(r"(20\d\d)" + r"(\d\d)" * 5)
 
 
 class Clock:
@@ -31,11 +32,15 @@ class Clock:
         return self.midnight + seconds_of_day(time)
 
     def of_cell(self, cell: str) -> float | None:
-        """A table's time: a date with a time, either alone, or Unix seconds or milliseconds."""
+        """A table's time: a date, a time or both, or a number such as Unix time."""
         if not (cell := cell.strip()[:60]):
             return None
+        if compact := COMPACT.fullmatch(cell):
+            return self.seconds("-".join(compact.groups()[:3]), ":".join(compact.groups()[3:]))
         if cell.replace(".", "", 1).isdecimal():
             seconds = float(cell)
+            if 30_000 < seconds < 70_000 and "." in cell:  # days, as a spreadsheet counts them
+                return round(seconds * DAY)
             while seconds > 1e11:
                 seconds /= 1000
             return seconds

@@ -21,6 +21,7 @@ from huiying.storage.errors import UserError
 
 ACCOUNTS = {"陈青": "31415926", "Lu Yao": "27182818"}
 START = datetime(2025, 2, 1, 23, 40)
+EXCEL_EPOCH = datetime(1899, 12, 30)
 CHAT = [  # across midnight, on a date whose day and month could be swapped
     (START + timedelta(minutes=minutes), name, text)
     for minutes, name, text in [
@@ -112,6 +113,10 @@ LAYOUTS = {
     "date and time": table(
         rows("日期 时间 昵称 内容", lambda t, n, x: [f"{t:%Y年%m月%d日}", f"{t:%H:%M}", n, x])
     ),
+    "spreadsheet days": table(
+        rows("time from text", lambda t, n, x: [(t - EXCEL_EPOCH) / timedelta(days=1), n, x])
+    ),
+    "compact times": table(rows("time from text", lambda t, n, x: [f"{t:%Y%m%d%H%M%S}", n, x])),
     "telegram chat": json.dumps(telegram(CHAT), indent=1),
     "telegram account": json.dumps(
         {"about": "", "contacts": CONTACTS, "chats": {"list": [telegram(CHAT)]}}
@@ -169,6 +174,10 @@ def test_pairs_are_neighbouring_runs_within_half_an_hour(seed):
             (notice, "")
             for notice in ["This message was deleted", "这条消息已删除", "[表情][图片]"]
         ),
+        ("![图片](http://127.0.0.1/1.jpg)", ""),
+        ("\u200ePOLL:\n几点\n\u200eOPTION: 八点 (1 vote)", ""),
+        ("看这个 \u200e<attached: 001-PHOTO.jpg>", "看这个"),
+        ("> 陈青(wxid_c) 23:40:00\n> 几点\n八点", "八点"),
         ("陈青撤回了一条消息", ""),
         ("合同.pdf • 2 pages \u200edocument omitted", ""),
         ("IMG-20250201-WA0001.jpg (file attached)\n看这个", "看这个"),
@@ -230,11 +239,11 @@ def test_subtitles_lose_their_tags_sounds_and_translation(opening):
         "{\\an8}<i>你去哪儿</i>\nWhere to?",
         "（门响）\n(door)",
         '<font color="#fff">- 车站\n- 我送你</font>\n- Station\n- I will drive',
-        "不用了\n我走路\nNo need",
+        "记住：不用了\n我走路\nNo need",
         "110",
     ]
     cues = (f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{s}\n\n" for n, s in enumerate(shown, 1))
-    turns = ["你去哪儿", "车站", "我送你", "不用了 我走路", "110"]
+    turns = ["你去哪儿", "车站", "我送你", "记住：不用了 我走路", "110"]
     assert texts(save("film", opening + "".join(cues))) == list(pairwise(turns))
 
 
@@ -264,6 +273,15 @@ def test_the_speaker_must_be_in_one_of_the_logs():
 def test_a_log_with_its_newest_message_first_is_refused():
     with pytest.raises(UserError, match="newest message first"):
         texts(save("log.csv", table([MEMOTRACE[0], *MEMOTRACE[:0:-1]])))
+    with pytest.raises(UserError, match="newest message first"):
+        texts(save("log.json", json.dumps({"messages": RECORDS[::-1]})))
+
+
+def test_records_of_pairs_are_no_log_though_they_hold_messages():
+    earlier = [{"speaker": "甲", "text": "你好"}, {"speaker": "乙", "text": "您好"}]
+    record = {"sources": earlier, "question": "在吗", "answer": "在"}
+    for content in (json.dumps([record] * 2), "\n".join([json.dumps(record)] * 2)):
+        assert texts(save("pairs", content)) == [("在吗", "在")] * 2
 
 
 @pytest.mark.parametrize(
