@@ -74,6 +74,8 @@ def plan(
     for role, names in named.items():
         if remote or not any(map(is_url, names)):
             elsewhere = {name for other in named if other != role for name in named[other]}
+            if checks := settings.operations.checks:
+                elsewhere.add(locate(checks, "Check operations.checks."))
             found, over = find_sources(
                 names, settings.read if role == "corpus" else others, elsewhere, role == "curated"
             )

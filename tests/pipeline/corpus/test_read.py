@@ -198,3 +198,10 @@ def test_a_file_in_both_lists_is_read_only_as_curated():
     faq = save("faq.tsv", rows(30))
     result = read_stage(faq, curated=[faq])
     assert (len(stored(result)), len(stored(result, "curated"))) == (0, 30)
+
+
+def test_the_owners_checks_are_not_read_from_a_corpus_folder():
+    save("data/chats.tsv", "在吗\t在\n")
+    checks = save("data/checks.tsv", "几点关门\t十点\n")
+    result = read_stage("data", overrides=[f"operations.checks={checks}"])
+    assert [pair.context for pair in stored(result)] == ["在吗"]
