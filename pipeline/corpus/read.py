@@ -82,8 +82,8 @@ def read_sources(run: Run, planned: Sequence[tuple[Role, Source]]) -> list[Outpu
             unversioned.append(at)
             inputs.append([each.location for each in source.documents])
         off = None if role == "curated" else rules_off(run.settings.clean)
-        settings = [source.settings.model_dump(), None if off is None else sorted(off)]
-        settings.append(role == "curated")
+        rules = None if off is None else sorted(off)
+        settings = [source.settings.model_dump(), rules, role == "curated"]
         recipe = Recipe("read", [source.format, inputs, *hashes], settings, [__name__])
         jobs.append((recipe, partial(write_shards, source, forgotten, off)))
     # A server that cannot say whether its file has changed is asked for it again.

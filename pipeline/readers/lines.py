@@ -25,7 +25,7 @@ NOT_A_TURN = re.compile(
     r"|^\W?\d\d?:\d\d(?:[\]\s.]|$)|\s\d\d?:\d\d\s*$"
     r"|^\s*(?:[^\W\d][\w ]{0,11}(?<![说說问道是])[：:](?![/)(])|【.{1,8}】\S)"  # a label or a name
     r"|^\s*(?:</?[a-z]+[ >].*>$|[\w.]+ ?= ?[\w\"'\[]|(?:def|import|class) )|^[ -~]*[{};]$"  # code
-    r"|^\u3000\u3000"  # an indented paragraph
+    r"|^\u3000\u3000|^\w{4,7}，$"  # an indented paragraph, or verse
     r"|^[ -~]{60,}[a-z,]$"  # wrapped English
 )
 

@@ -9,12 +9,15 @@ from itertools import islice
 
 from .document import HEAD_LINES, MAX_LINE, Document, Tally, most
 from .log import Message
+from .log_times import DATE, Clock
 
 ASIDE = r"（[^（）]*）|\([^()]*\)"
 SPEECH = re.compile(
-    rf"\s*[*【\[]{{0,2}}([^\W\d_][\w·.' \u3000-]{{0,19}}?)[*】\]]{{0,2}}\s*(?:(?:{ASIDE})\s*)?"
+    r"\s*(?:\[?\d\d?:\d\d(?::\d\d)?\]?\s*)?"
+    rf"[*【\[]{{0,2}}([^\W\d_][\w·.' \u3000-]{{0,19}}?)[*】\]]{{0,2}}\s*(?:(?:{ASIDE})\s*)?"
     r"[：:](?!//)\**\s*([^\t]*)$"
 )
+SPOKEN_AT = re.compile(rf"(?:{DATE}\s*)?\d\d?:\d\d(?::\d\d)?")
 DIRECTION = re.compile(r"[（(【\[〔△▲].*[）)】\]〕]$|[△▲〔]")
 COUNT = r"\s*[\d一二三四五六七八九十百零]+\s*"
 SCENE = re.compile(
@@ -31,6 +34,8 @@ LABEL = re.compile(
 NOT_SPOKEN = "headings and stage directions"
 
 CUE = re.compile(r"\s*(?:(\d{1,3}):)?(\d\d?):(\d\d)(?:[,.:]\d+)?\s*-+>\s*\d")
+# An ASS file has a cue on one line, with the text as the last of ten fields.
+ASS_CUE = re.compile(r"Dialogue:[^,]*,(\d+):(\d\d):(\d\d)(?:[^,]*,){8}(.*)")
 TAGS = re.compile(r"</?[A-Za-z][^<>]*>|<\d[\d:.]+>|\{[\\A-Za-z][^{}]*\}")
 SOUNDS = re.compile(rf"{ASIDE}|\[[^\[\]]*\]|【[^【】]*】|^\s*[♪♫].*")
 NAMED = re.compile(r"^([^\W\d_]{1,4}(?<![说问道是])|[A-Z]{2,15})[：:]\s*(?=\D)")
@@ -61,6 +66,7 @@ def speeches(
     document: Document, lines: Iterable[tuple[int, str]], blank_ends: bool
 ) -> Iterator[Message]:
     scene, name, awaited = 0, "", False  # awaited: the name stood alone, and its words are to come
+    clock, time = Clock(), None
     for number, line in lines:
         if not (text := line.strip()):
             scene, name, awaited = scene + blank_ends, "", False
@@ -68,6 +74,8 @@ def speeches(
         if SCENE.match(text):
             scene, name = scene + 1, ""
         elif found := SPEECH.match(text):
+            if stamp := SPOKEN_AT.search(text, 0, found.start(2)):
+                time = clock.of_cell(stamp[0])
             name, text = "".join(found[1].split()) if HAN.match(found[1]) else found[1], found[2]
             name, awaited = "" if LABEL.fullmatch(name) else name, not text
         elif DIRECTION.match(text):
@@ -77,15 +85,19 @@ def speeches(
         if "（" in text or "(" in text:
             text = re.sub(ASIDE, "", text)
         if name and text:
-            yield Message(number, scene, None, name, text, (name,))
+            yield Message(number, scene, time, name, text, (name,))
         elif not (name and awaited):
             document.skip(NOT_SPOKEN)
 
 
 def is_srt(document: Document) -> bool:
-    return any(map(CUE.match, document.head_lines[:20])) and most(
-        map(CUE.match, document.head_lines), 0.1
-    )
+    first = document.head_lines
+    timed = any(map(CUE.match, first[:20])) and most(map(CUE.match, first), 0.1)
+    return timed or first[0].strip() == "[Script Info]"
+
+
+def untagged(line: str) -> list[str]:
+    return [part.strip() for part in html.unescape(TAGS.sub("", line)).split("\\N")]
 
 
 def cues(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int, list[str]]]:
@@ -93,18 +105,20 @@ def cues(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int, list[str]
     start, seconds, size, ended = -1, 0, 0, False
     shown: list[str] = []
     for number, line in lines:
-        if ">" in line and (cue := CUE.match(line)):
+        if cue := CUE.match(line) or ASS_CUE.match(line):
             if shown and not ended and shown[-1].isdecimal():
                 shown.pop()  # the next cue's number, with no blank line before it
             if start >= 0:
                 yield start, seconds, shown
             seconds = 3600 * int(cue[1] or 0) + 60 * int(cue[2]) + int(cue[3])
             start, shown, size, ended = number, [], 0, False
+            if cue.re is ASS_CUE:
+                shown, ended = untagged(cue[4]), True
         elif not line.strip():
             ended = bool(shown)
         elif not ended and size <= MAX_LINE:
             size += len(line)
-            shown += map(str.strip, html.unescape(TAGS.sub("", line)).split("\\N"))
+            shown += untagged(line)
     if start >= 0:
         yield start, seconds, shown
 

@@ -91,6 +91,8 @@ def log_columns(document: Document, header: Sequence[str]) -> LogColumns | None:
         return None
     sure = bool(every(SPEAKER)) or mine is not None
     speakers = every(f"{SPEAKER} {VAGUE_SPEAKER}") if sure or TITLES.isdisjoint(names) else []
+    # With no speakers, the numbers of dialogues and their utterances are a log too.
+    sure |= not speakers and any(re.fullmatch("(dialog(ue)?|对话)(id|编号)", n) for n in names)
     conversation = next((at for at in every(CONVERSATION) if [at] != speakers[:1]), None)
     speakers = [at for at in speakers if at != conversation]
     if times and names[times[0]] in ("time", "时间", "時間"):
@@ -108,7 +110,11 @@ def fitted(document: Document, columns: LogColumns, rows: Sequence[list[str]]) -
     if not columns.sure:
         who = {row[at] for row in rows for at in columns.speakers[:1]}
         forced = document.settings.format and who
-        return columns if forced or 1 < len(who) <= max(2, len(rows) // 2) else None
+        return (
+            columns
+            if forced or 1 < len(who) <= max(2, min(0.75 * len(rows), 5 + len(rows) // 3))
+            else None
+        )
     if columns.mine is not None and [columns.talker] == columns.speakers[:1]:
         sides = defaultdict(set)
         for row in rows:

@@ -95,6 +95,7 @@ LAYOUTS = {
     "ios fi": lines("[{t:%d.%m.%Y klo %H.%M.%S}] {n}: {x}\n"),
     "ios hk": lines("[{t.day}/{t.month}/{t.year} {half}{h}:{t:%M:%S}] ~\u202f{n}：{x}\n"),
     "ios us": lines("[{t:%m/%d/%y, %I:%M:%S %p}] {n}: {x}\n"),
+    "timed script": lines("{n} ({t}):{x}\n"),
     "memotrace": table(MEMOTRACE),
     "titled": table([["聊天记录"], [], *MEMOTRACE], ";"),
     "wechat database": table(
@@ -211,6 +212,7 @@ def test_no_pair_joins_two_conversations():
     for content in (
         qq,
         wechat,
+        "dialogue_id,utterance\n1,睡了吗\n1,还没\n2,吃饭去\n2,走\n",
         json.dumps({"chats": {"list": [telegram(first), telegram(second)]}}),
         json.dumps(talks),
         "\n".join(json.dumps({"id": 1, "dialog": talk}) for talk in talks),
@@ -245,6 +247,14 @@ def test_subtitles_lose_their_tags_sounds_and_translation(opening):
     cues = (f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{s}\n\n" for n, s in enumerate(shown, 1))
     turns = ["你去哪儿", "车站", "我送你", "记住：不用了 我走路", "110"]
     assert texts(save("film", opening + "".join(cues))) == list(pairwise(turns))
+    events = ("Dialogue: 0,0:00:01.00,0:00:02.00,Default,陈青,0,0,0,," + s for s in shown)
+    ass = "[Script Info]\n\n[Events]\n" + "\n".join(s.replace("\n", "\\N") for s in events)
+    assert texts(save("film", ass)) == list(pairwise(turns))
+
+
+def test_a_log_that_quotes_an_faq_is_still_a_log():
+    chat = [(START, "陈青", "问：几点\n答：八点"), (START, "Lu Yao", "好")]
+    assert texts(save("log", lines("{t} {n}({id})\n{x}\n\n", chat))) == [(chat[0][2], "好")]
 
 
 @pytest.mark.parametrize(
