@@ -24,6 +24,7 @@ ASKING_NOT = re.compile(r"(.{1,2})[不没]\1|(?<=.)(?:不|没有?)(?=[呀啊呢]
 NEGATION = re.compile("不|没|无法|无需|^[无非别勿]$|^未(?!来)|禁止")
 PIECE = re.compile(rf"{DAY}|\d+(?:\.\d+)?|[a-z]+")  # found before the rest is cut into words
 COUNT = re.compile(f"({NUMBER})(.?)")
+COURTESIES = ("你好", "谢谢")  # the only fillers whose other spellings mean the same
 LONGEST_WORD = 8
 LISTED_FREQUENCY = 3000  # enough for a phrase of the lexicon to beat the words that it is made of
 CLAUSE = re.compile(r"(?:\w|(?<=\d)\.(?=\d)|(?<=[!-~]) | (?=[!-~]))+")
@@ -78,13 +79,15 @@ def cut(text: str) -> list[str]:
 
 @lru_cache(2**14)
 def concepts_of(text: str) -> tuple[Concept, ...]:
-    """The text's concepts in order, without fillers."""
-    return tuple(
+    """The text's concepts in order, without fillers. A text of nothing else, as 在吗, keeps them."""
+    found = [
         concept._replace(clause=number)
         for number, clause in enumerate(CLAUSE.findall(block_form(text)))
         for word in clause_words(clause.replace(" ", ""))
         for concept in word_concepts(word)
-        if concept.kind != "filler"
+    ]
+    return tuple(concept for concept in found if concept.kind != "filler") or tuple(
+        Concept(c.name if c.name in COURTESIES else c.written, "word", c.written) for c in found
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .concepts import Concept, concepts_of, in_plain_words
-from .difference import Difference, subjects, total, uncovered
+from .difference import ASKING, Difference, subjects, total, uncovered
 from .grams import letters_of
 from .sheet import Sheet
 
@@ -37,6 +37,16 @@ def continuations(sheet: Sheet, message: str, earlier: str) -> list[Continuation
     return sorted(found, key=lambda each: each.gap)
 
 
+def leaves_topic(difference: Difference, earlier: str) -> bool:
+    """Whether the row has a place, day or the like of its own, where the earlier turn had another.
+
+    After 城西店在哪里, the message 有泳池吗 must not get the row 城东店有泳池吗.
+    """
+    before = concepts_of(earlier)
+    kinds = {concept.kind for concept in before} - {"word", *ASKING}
+    return any(concept.kind in kinds for concept in uncovered(list(difference.missing), before))
+
+
 def left_over(difference: Difference, earlier: Sequence[Concept]) -> float | None:
     """None if the row owes nothing to one of the two turns, or contradicts the message."""
     unsupplied = uncovered(list(difference.missing), earlier)
@@ -47,5 +57,4 @@ def left_over(difference: Difference, earlier: Sequence[Concept]) -> float | Non
         return None
     if all(difference.added.get(concept) == 1 for concept in difference.message):
         return None
-    # What the earlier question was about and this one drops, such as the branch, is no gap.
     return total(subjects(difference.added)) + total(subjects(unsupplied))

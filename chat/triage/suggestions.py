@@ -39,4 +39,5 @@ def picked(message: str, offered: Sequence[str]) -> int | None:
         return 0 if len(offered) == 1 else None
     concepts = concepts_of(message)
     holding = [at for at, one in enumerate(offered) if not uncovered(concepts, concepts_of(one))]
-    return holding[0] if concepts and len(holding) == 1 else None
+    is_telling = len("".join(concept.written for concept in concepts)) > 1  # unlike 谢谢你
+    return holding[0] if is_telling and len(holding) == 1 else None

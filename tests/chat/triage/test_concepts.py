@@ -65,6 +65,18 @@ def test_shared_columns_are_shared_n_grams(texts):
     assert (matrix @ matrix.T).toarray().tolist() == [[len(a & b) for b in grams] for a in grams]
 
 
+@pytest.mark.parametrize(
+    ("message", "question", "differs"),
+    [("您好", "你好", False), ("谢谢", "你好", True), ("在吗", "好的", True)],
+)
+def test_a_text_of_courtesies_alone_keeps_its_meaning(message, question, differs):
+    assert bool(Difference(concepts_of(message), concepts_of(question), ()).added) is differs
+
+
+def test_thanks_pick_no_suggestion():
+    assert picked("谢谢你", ["你是谁", "怎么退货"]) is None
+
+
 def test_an_offer_is_read_back():
     questions = ["1.5升的多少钱", "2 号线怎么坐？"]
     assert offered_in(offer("你是想问：", questions)) == questions
