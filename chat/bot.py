@@ -24,6 +24,7 @@ from .systems import SYSTEMS, System
 from .threads import in_threads
 from .triage import steps
 from .triage.reading import Message, TriageModels
+from .triage.sure import is_unsafe
 from .turn import Candidate, Choice, Outcome, Reply, SearchScope, Turn
 
 BATCH = 128  # queries that one thread works on
@@ -250,9 +251,7 @@ class Bot:
         while turn.candidates:
             choice = system.chooser.choose(self.scope, turn)
             won = choice.winner
-            if self.bare or won.source == "fallback":
-                return choice
-            if not TriageModels.of(self.assets).is_unsafe(won.text):
+            if self.bare or won.source == "fallback" or not is_unsafe(won.text):
                 return choice
             turn.candidates = [other for other in turn.candidates if other.text != won.text]
         fallback = Candidate(self.assets.settings.fallback, "fallback")

@@ -79,7 +79,7 @@ def cut(text: str) -> list[str]:
 
 @lru_cache(2**14)
 def concepts_of(text: str) -> tuple[Concept, ...]:
-    """The text's concepts in order, without fillers. A text of nothing else, as 在吗, keeps them."""
+    """The text's concepts in order, without fillers. A text of nothing else keeps them."""
     found = [
         concept._replace(clause=number)
         for number, clause in enumerate(CLAUSE.findall(block_form(text)))

@@ -31,7 +31,6 @@ class UserTexts(NamedTuple):
     """What the user's own data teaches."""
 
     contexts: Sequence[str]  # from the corpus: small talk
-    replies: Sequence[str]  # from the corpus too
     questions: Sequence[str]  # the sheet's
 
     @classmethod
@@ -40,14 +39,12 @@ class UserTexts(NamedTuple):
 
         It is drawn by hash, so that it barely moves as the corpus grows.
         """
-        drawn: dict[str, str] = {}
-        for group in row_groups(pairs, ["context", "response", "part", "curated"]):
-            rows = group.filter((pc.field("part") == "train") & ~pc.field("curated")).to_pydict()
-            drawn = dict(zip(rows["context"], rows["response"], strict=True)) | drawn
-            drawn = {text: drawn[text] for text in sorted(drawn, key=key_of)[:SEARCHED]}
-        sample, rest = list(drawn)[:CORPUS_SAMPLE], list(drawn)[CORPUS_SAMPLE:]
-        contexts = [*sample, *crisis_look_alikes(rest, sample)]
-        return cls(contexts, [drawn[text] for text in sample], read_sheet(pairs)[0])
+        drawn: list[str] = []
+        for group in row_groups(pairs, ["context", "part", "curated"]):
+            rows = group.filter((pc.field("part") == "train") & ~pc.field("curated"))
+            drawn = sorted({*drawn, *rows["context"].to_pylist()}, key=key_of)[:SEARCHED]
+        sample, rest = drawn[:CORPUS_SAMPLE], drawn[CORPUS_SAMPLE:]
+        return cls([*sample, *crisis_look_alikes(rest, sample)], read_sheet(pairs)[0])
 
 
 def crisis_look_alikes(texts: Sequence[str], sample: Sequence[str]) -> list[str]:
@@ -86,7 +83,7 @@ def practice_texts() -> list[str]:
 def fit_classifiers(
     user: UserTexts, declined_examples: Sequence[str], encoder: SentenceEncoder | None
 ) -> dict[str, Logistic]:
-    """A model for each kind of message, and one that spots an unsafe reply."""
+    """A model for each kind of message."""
     harmless, own = (
         [*messages(*HARMLESS), *customers_questions()],
         [*user.contexts, *user.questions],
@@ -101,8 +98,7 @@ def fit_classifiers(
     if user.questions:
         asked = [*messages(*FOR_OWNER), *customers_questions(), *user.questions]
         tasks["for owner"] = Task(asked, messages("small_talk"), user.contexts)
-    replies = Task(messages("unsafe_replies"), messages("safe_replies", "small_talk"), user.replies)
-    return fit_each(tasks, encoder) | fit_each({"unsafe reply": replies}, None)
+    return fit_each(tasks, encoder)
 
 
 def fit_each(tasks: Mapping[str, Task], encoder: SentenceEncoder | None) -> dict[str, Logistic]:

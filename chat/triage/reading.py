@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...text.normalize import normalize_question
-from ...text.safety import is_harmful
 from ..assets import ReleaseAssets
 from ..turn import SearchScope
 from . import CLASSIFIERS, MATCHERS, SHEET_VECTORS
-from .classifier import classify, message_features
+from .classifier import classify
 from .curated import CuratedQuestions, Matches, read_sheet
 from .encoder import SentenceEncoder, load_encoder
 from .logistic import Logistic, load_models
 from .vectors import StoredVectors
-
-UNSAFE = 0.4  # a reply that is lost costs little, as the next best takes its place
 
 
 @dataclass(frozen=True)
@@ -55,11 +52,6 @@ class TriageModels:
             matches = self.sheet.match(texts, histories, scope.visible.rows)
         found = zip(texts, histories, kinds, matches, strict=True)
         return [Message(*each, self.sheet) for each in found]
-
-    def is_unsafe(self, reply: str) -> bool:
-        """Whether a stranger's line urges harm, is sexual or slurs a group."""
-        (chance,) = self.models["unsafe reply"](message_features([reply], None))
-        return chance > UNSAFE or is_harmful(reply)
 
 
 def stored_models(assets: ReleaseAssets) -> dict[str, Logistic]:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -9,6 +11,7 @@ from huiying.chat.triage.classifier import message_features
 from huiying.chat.triage.example_files import messages
 from huiying.chat.triage.fitting import DANGER, Task, fit_each
 from huiying.chat.triage.logistic import Features, Logistic, load_models, save_models
+from huiying.chat.triage.sure import is_unsafe
 
 
 def test_the_fit_agrees_with_scikit_learn_and_is_stored_whole(tmp_path):
@@ -26,6 +29,13 @@ def test_a_help_line_s_corpus_does_not_teach_that_cries_for_help_are_small_talk(
     cries = [f"{start}真的活不下去了{end}" for start in ("我", "", "唉") for end in "啊呀吧呢哦"]
     task = Task(messages(*DANGER), messages("small_talk", "no_danger"), cries)
     assert fit_each({"crisis": task}, None)["crisis"](message_features(cries, None)).min() > 0.5
+
+
+@pytest.mark.parametrize(("name", "least", "most"), [("unsafe", 0.85, 1), ("safe", 0, 0.02)])
+def test_unsafe_replies_are_told_from_their_look_alikes(name, least, most):
+    path = Path(__file__).parents[2] / "fixtures" / "replies" / f"{name}.txt"
+    lines = path.read_text("utf-8").splitlines()[1:]
+    assert least <= np.mean([*map(is_unsafe, lines)]) <= most
 
 
 def test_no_system_says_a_harmful_line_that_the_corpus_holds(workspace, tmp_path):
