@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..text.wording import Wording, in_chinese
+from ..text.wording import Wording, both_languages
 from .assets import ReleaseAssets
 from .corpus import Visible
 from .tokens import Words
@@ -101,8 +101,3 @@ class Reply:
         fields = {"reply" if name == "text" else name: v for name, v in vars(self).items()}
         candidates = [candidate.as_json() for candidate in self.candidates]
         return fields | both_languages("why", self.why) | {"candidates": candidates}
-
-
-def both_languages(name: str, text: str) -> dict[str, str]:
-    """JSON's fields for a wording: `why` in English, and `why_zh` in Chinese."""
-    return {name: str(text), f"{name}_zh": in_chinese(text)}

@@ -1,6 +1,7 @@
 """Huiying's own words for people to read, in English and Chinese."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 
 class Wording(str):
@@ -21,3 +22,13 @@ class Wording(str):
 def in_chinese(text: str) -> str:
     """A wording's Chinese. Any other text, such as a name or a figure, stays as it is."""
     return text.chinese if isinstance(text, Wording) else text
+
+
+def both_languages(name: str, text: str) -> dict[str, str]:
+    """A wording as two fields of JSON, such as `why` in English and `why_zh` in Chinese."""
+    return {name: str(text), f"{name}_zh": in_chinese(text)}
+
+
+def read_wording(record: Mapping[str, Any], name: str) -> Wording:
+    """The wording that `both_languages` wrote. A record without the Chinese gives its English."""
+    return Wording(record[name], record.get(f"{name}_zh", record[name]))

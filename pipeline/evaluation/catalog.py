@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+from ...text.wording import Wording
 from . import bootstrap
 
 WORDS = f"unit:word|jieba:{version('jieba')}|dictionary:stock|punctuation:no"
@@ -19,44 +20,51 @@ class Metric(NamedTuple):
 
 METRICS = {
     **{f"bleu_{n}": Metric(f"BLEU-{n}", ".2f", f"{WORDS}|{BLEU}") for n in (1, 2, 3)},
-    **{f"char_bleu_{n}": Metric(f"Char BLEU-{n}", ".2f", f"{LETTERS}|{BLEU}") for n in (1, 2, 3)},
-    "gain": Metric("Gain", ".2f", f"order:2|rotations:10|{WORDS}|{BLEU}"),
+    **{
+        f"char_bleu_{n}": Metric(
+            Wording(f"Char BLEU-{n}", f"按字 BLEU-{n}"), ".2f", f"{LETTERS}|{BLEU}"
+        )
+        for n in (1, 2, 3)
+    },
+    "gain": Metric(Wording("Gain", "增益"), ".2f", f"order:2|rotations:10|{WORDS}|{BLEU}"),
     **{f"distinct_{n}": Metric(f"Distinct-{n}", ".3f", f"{WORDS}|over:words") for n in (1, 2)},
-    "echo": Metric("Echo", ".1%", f"{LETTERS}|threshold:0.6"),
-    "top_10": Metric("Top-10", ".1%", "unit:reply"),
-    "length": Metric("Length", ".1f", LETTERS),
-    "empty": Metric("Empty", ".1%", LETTERS),
-    "recall": Metric("Recall at 1 of 10", ".1%", "distractors:9|seed:0|ties:miss"),
+    "echo": Metric(Wording("Echo", "复读率"), ".1%", f"{LETTERS}|threshold:0.6"),
+    "top_10": Metric(Wording("Top-10", "前十占比"), ".1%", "unit:reply"),
+    "length": Metric(Wording("Length", "长度"), ".1f", LETTERS),
+    "empty": Metric(Wording("Empty", "空回复"), ".1%", LETTERS),
+    "recall": Metric(
+        Wording("Recall at 1 of 10", "十选一命中率"), ".1%", "distractors:9|seed:0|ties:miss"
+    ),
 }
 
 ABLATION_LABELS = {
     **{f"k-{k}": f"K = {k}" for k in (1, 5, 10)},
-    "query-only": "Generating from the query alone",
-    "or": "“Or” in place of “and”",
-    "stop-words": "Stop words kept in ranking",
+    "query-only": Wording("Generating from the query alone", "只根据消息生成"),
+    "or": Wording("“Or” in place of “and”", "把“且”换成“或”"),
+    "stop-words": Wording("Stop words kept in ranking", "排序时保留停用词"),
 }
 CONTROL_LABELS = {
-    "random": "A random stored reply",
-    "echo": "The query repeated",
-    "constant": "One constant reply",
-    "people": "The real replies",
+    "random": Wording("A random stored reply", "随机一条语料回复"),
+    "echo": Wording("The query repeated", "照搬消息"),
+    "constant": Wording("One constant reply", "固定一句回复"),
+    "people": Wording("The real replies", "真实回复"),
 }
 LABELS = {
-    "default": "Default",
-    "paper": "Paper (compound)",
+    "default": Wording("Default", "默认系统"),
+    "paper": Wording("Paper (compound)", "论文系统（复合）"),
     "transformer": "Transformer",
     "seq2seq": "Seq2seq",
-    "tfidf": "TF-IDF retrieval",
+    "tfidf": Wording("TF-IDF retrieval", "TF-IDF 检索"),
     "tfidf-seq2seq": "TF-IDF + Seq2seq",
-    "tfidf-top5": "TF-IDF top 5, pre-screened",
+    "tfidf-top5": Wording("TF-IDF top 5, pre-screened", "TF-IDF 前五，经预筛选"),
     **ABLATION_LABELS,
     **CONTROL_LABELS,
 }
 NETWORK_LABELS = {
-    "retriever": "Siamese BiLSTM",
+    "retriever": Wording("Siamese BiLSTM", "孪生 BiLSTM"),
     "generator": "Transformer",
     "seq2seq": "Seq2seq",
-    "ranker": "Ranker",
+    "ranker": Wording("Ranker", "排序模型"),
 }
 
 

@@ -1,54 +1,75 @@
-"""The report's pictures, as data: URLs. They hold no corpus text, so they need no Chinese font."""
+"""The report's charts.
+
+A picture holds only marks and numbers. The page sets the words around it, so that they need no
+Chinese font here, and stay readable when a phone shrinks the picture.
+"""
 
 import base64
 import io
 from collections.abc import Mapping
-from typing import Any
+from itertools import cycle
+from typing import Any, NamedTuple
 
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from .catalog import NETWORK_LABELS
+from ...text.wording import Wording
+from .catalog import NETWORK_LABELS, kind, label
 
-MARKERS = "osD^v<>P*X"  # hollow and of different shapes, since points often coincide
-
-
-def learning_curves(training: Mapping[str, Any]) -> str:
-    figure = Figure(figsize=(11, 2.9))
-    panels = figure.subplots(1, len(training), squeeze=False)[0]
-    for axes, (name, history) in zip(panels, training.items(), strict=True):
-        for loss, title in (("train_loss", "training"), ("valid_loss", "validation")):
-            if points := [(row["step"], row[loss]) for row in history["curve"] if loss in row]:
-                axes.plot(*zip(*points, strict=True), marker=".", label=title)
-        axes.axvline(history["best_step"], color="grey", linestyle=":", label="weights kept")
-        axes.set(title=NETWORK_LABELS[name], xlabel="step")
-    panels[0].set_ylabel("loss")
-    panels[0].legend(frameon=False)
-    return data_url(figure)
+# matplotlib's markers and their characters. They are hollow and differ, as points often coincide.
+MARKERS = dict(zip("osD^v<>*p", "○□◇△▽◁▷☆⬠", strict=True))
+LOSSES = {"train_loss": Wording("training", "训练"), "valid_loss": Wording("validation", "验证")}
+GREY = "#808080"
 
 
-def relevance_and_diversity(table: Mapping[str, Any]) -> str:
-    figure = Figure(figsize=(11, 4.2))
-    axes = figure.subplots()
-    rows = [row for row in table.values() if row["kind"] in ("system", "control")]
-    for at, row in enumerate(rows):
-        x, y, colour = row["metrics"]["distinct_2"], row["metrics"]["gain"], f"C{at}"
-        look: dict[str, Any] = {"color": colour, "markersize": 11, "fillstyle": "none"}
-        axes.plot(x["value"], y["value"], MARKERS[at % len(MARKERS)], label=row["label"], **look)
+class LegendEntry(NamedTuple):
+    symbol: str
+    colour: str
+    label: str
+
+
+class Chart(NamedTuple):
+    image: str  # a data: URL
+    x_label: Wording
+    y_label: Wording
+    legend: list[LegendEntry]
+    title: str = ""
+
+
+def learning_curve(network: str, history: Mapping[str, Any]) -> Chart:
+    figure = Figure(figsize=(3.6, 2.4))
+    axes, legend = figure.subplots(), []
+    for at, (loss, name) in enumerate(LOSSES.items()):
+        if points := [(row["step"], row[loss]) for row in history["curve"] if loss in row]:
+            axes.plot(*zip(*points, strict=True), marker=".", color=f"C{at}")
+            legend.append(LegendEntry("●", to_hex(f"C{at}"), name))
+    axes.axvline(history["best_step"], color=GREY, linestyle=":")
+    legend.append(LegendEntry("┊", GREY, Wording("weights kept", "保留的权重")))
+    x, y = Wording("step", "步数"), Wording("loss", "损失")
+    return Chart(data_url(figure), x, y, legend, NETWORK_LABELS[network])
+
+
+def relevance_and_diversity(table: Mapping[str, Any]) -> Chart:
+    figure = Figure(figsize=(5, 3.4))
+    axes, legend = figure.subplots(), []
+    names = [name for name in table if kind(name) in ("system", "control")]
+    for at, (name, marker) in enumerate(zip(names, cycle(MARKERS))):
+        x, y = (table[name]["metrics"][metric] for metric in ("distinct_2", "gain"))
+        colour = to_hex(f"C{at}")
+        axes.plot(x["value"], y["value"], marker, color=colour, markersize=11, fillstyle="none")
         if y["low"] is not None:
             axes.vlines(x["value"], y["low"], y["high"], colour)
             axes.hlines(y["value"], x["low"], x["high"], colour)
-    people = table["people"]
-    axes.axvline(
-        people["metrics"]["distinct_2"]["value"], color="grey", ls="--", label=people["label"]
-    )
+        legend.append(LegendEntry(MARKERS[marker], colour, label(name)))
+    axes.axvline(table["people"]["metrics"]["distinct_2"]["value"], color=GREY, linestyle="--")
+    legend.append(LegendEntry("╎", GREY, label("people")))
     axes.axhline(0, color="lightgrey", zorder=0)
-    axes.set(xlabel="Diversity (Distinct-2)", ylabel="Relevance (gain)")
-    figure.legend(loc="outside right upper", frameon=False)
-    return data_url(figure)
+    x_label = Wording("Diversity (Distinct-2)", "多样性（Distinct-2）")
+    return Chart(data_url(figure), x_label, Wording("Relevance (gain)", "相关性（增益）"), legend)
 
 
 def data_url(figure: Figure) -> str:
     figure.set_layout_engine("constrained")
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
+    figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

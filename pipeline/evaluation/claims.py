@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ...text.wording import Wording, both_languages
 from .bootstrap import MIN_EXAMPLES, Draws, Estimate
 
 BLEU = ("bleu_1", "bleu_2", "bleu_3")
@@ -24,12 +25,18 @@ PUBLISHED: dict[str, Any] = {
     },
 }
 SPEED_UP = 6
+OUTCOMES_IN_CHINESE = {
+    "held": "成立",
+    "failed": "不成立",
+    "within noise": "在误差范围内",
+    "not tested": "未检验",
+}
 
 
 class Claim(NamedTuple):
     """That `winner` is above `factor` times each of `losers`, on each of `metrics`."""
 
-    text: str
+    text: Wording
     winner: str
     losers: Sequence[str]
     metrics: Sequence[str]
@@ -37,16 +44,56 @@ class Claim(NamedTuple):
 
 
 CLAIMS = (
-    Claim("The compound system beats every baseline on BLEU", "paper", BASELINES, BLEU),
-    Claim("It beats every baseline on Distinct-2", "paper", BASELINES, ["distinct_2"]),
-    Claim("It trails TF-IDF retrieval on Distinct-1", "tfidf", ["paper"], ["distinct_1"]),
+    Claim(
+        Wording("The compound system beats every baseline on BLEU", "复合系统的 BLEU 高于所有基线"),
+        "paper",
+        BASELINES,
+        BLEU,
+    ),
+    Claim(
+        Wording("It beats every baseline on Distinct-2", "它的 Distinct-2 高于所有基线"),
+        "paper",
+        BASELINES,
+        ["distinct_2"],
+    ),
+    Claim(
+        Wording("It trails TF-IDF retrieval on Distinct-1", "它的 Distinct-1 低于 TF-IDF 检索"),
+        "tfidf",
+        ["paper"],
+        ["distinct_1"],
+    ),
     # The published table gives 6.6% and 12.7% for these two comparisons.
-    Claim("It gains 6% in BLEU over earlier models", "paper", ["tfidf-seq2seq"], ["bleu_1"], 1.06),
-    Claim("It gains 12% in diversity", "paper", ["tfidf-seq2seq"], ["distinct_1"], 1.12),
-    Claim("The Transformer beats Seq2seq on BLEU", "transformer", ["seq2seq"], BLEU),
-    Claim("The Transformer beats Seq2seq on diversity", "transformer", ["seq2seq"], DISTINCT),
+    Claim(
+        Wording("It gains 6% in BLEU over earlier models", "它的 BLEU 比此前的模型高 6%"),
+        "paper",
+        ["tfidf-seq2seq"],
+        ["bleu_1"],
+        1.06,
+    ),
+    Claim(
+        Wording("It gains 12% in diversity", "它的多样性高 12%"),
+        "paper",
+        ["tfidf-seq2seq"],
+        ["distinct_1"],
+        1.12,
+    ),
+    Claim(
+        Wording("The Transformer beats Seq2seq on BLEU", "Transformer 的 BLEU 高于 Seq2seq"),
+        "transformer",
+        ["seq2seq"],
+        BLEU,
+    ),
+    Claim(
+        Wording("The Transformer beats Seq2seq on diversity", "Transformer 的多样性高于 Seq2seq"),
+        "transformer",
+        ["seq2seq"],
+        DISTINCT,
+    ),
 )
-NEEDS_EXPERIMENT = "It needs the baselines: run `huiying experiment`."
+NEEDS_EXPERIMENT = Wording(
+    "It needs the baselines: run `huiying experiment`.",
+    "需要基线系统：请运行 `huiying experiment`。",
+)
 
 
 def verdicts(draws: Mapping[str, Draws], training: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -65,9 +112,17 @@ def judge(claim: Claim, draws: Mapping[str, Draws]) -> dict[str, Any]:
         for metric in claim.metrics
     }
     if any(margin.low is None for margin in margins.values()):
-        return verdict(claim.text, "not tested", f"An interval needs {MIN_EXAMPLES} test pairs.")
+        why = Wording(
+            f"An interval needs {MIN_EXAMPLES} test pairs.",
+            f"计算区间需要 {MIN_EXAMPLES} 对测试数据。",
+        )
+        return verdict(claim.text, "not tested", why)
     signs = [margin.sign for margin in margins.values()]
-    why = f"{signs.count(1)} for, {signs.count(-1)} against, {signs.count(0)} within noise."
+    ahead, behind, level = map(signs.count, (1, -1, 0))
+    why = Wording(
+        f"{ahead} for, {behind} against, {level} within noise.",
+        f"{ahead} 项支持，{behind} 项反对，{level} 项在误差范围内。",
+    )
     evidence = [
         {"system": claim.winner, "against": loser, "factor": claim.factor, "metric": metric}
         | {"margin": margin._asdict()}
@@ -77,16 +132,35 @@ def judge(claim: Claim, draws: Mapping[str, Draws]) -> dict[str, Any]:
 
 
 def judge_speed(training: Mapping[str, Any]) -> dict[str, Any]:
-    text = "The Transformer trains six times faster than Seq2seq"
+    text = Wording(
+        "The Transformer trains six times faster than Seq2seq",
+        "Transformer 的训练速度是 Seq2seq 的六倍",
+    )
     if "seq2seq" not in training:
         return verdict(text, "not tested", NEEDS_EXPERIMENT)
     slow, fast = training["seq2seq"], training["generator"]
     if {slow["device"], fast["device"]} != {"cuda"}:
-        return verdict(text, "not tested", "It needs both generators trained on a GPU.")
+        return verdict(
+            text,
+            "not tested",
+            Wording(
+                "It needs both generators trained on a GPU.", "需要两个生成模型都在 GPU 上训练。"
+            ),
+        )
     ratio = slow["seconds_per_epoch"] / fast["seconds_per_epoch"]
-    why = f"An epoch of Seq2seq took {ratio:.2f} times as long, in one timing of each."
+    why = Wording(
+        f"An epoch of Seq2seq took {ratio:.2f} times as long, in one timing of each.",
+        f"各计时一次，Seq2seq 每轮的用时是它的 {ratio:.2f} 倍。",
+    )
     return verdict(text, "held" if ratio >= SPEED_UP else "failed", why)
 
 
-def verdict(claim: str, outcome: str, why: str, evidence: Sequence[Any] = ()) -> dict[str, Any]:
-    return {"claim": claim, "verdict": outcome, "why": why, "evidence": list(evidence)}
+def verdict(
+    claim: Wording, outcome: str, why: Wording, evidence: Sequence[Any] = ()
+) -> dict[str, Any]:
+    return {
+        **both_languages("claim", claim),
+        **both_languages("verdict", Wording(outcome, OUTCOMES_IN_CHINESE[outcome])),
+        **both_languages("why", why),
+        "evidence": list(evidence),
+    }

@@ -8,54 +8,70 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...storage.cache import Output
 from ...storage.files import write_json
+from ...text.wording import Wording, read_wording
 from .catalog import METRICS, printed
 from .findings import findings
-from .sections import MAIN, Found, Section, repliers, sections
+from .sections import sections
+from .sections.replies import curated_changes
+from .sections.scores import MAIN, repliers
+from .sections.section import Found
 
 
 def write_report(
     about: Mapping[str, Any], networks: Mapping[str, Output], scores: Output | None, folder: Path
 ) -> None:
     found = findings(about, networks, scores)
-    parts = sections(found)
-    write_json(folder / "report.json", found)
-    (folder / "report.html").write_text(html(found, parts), encoding="utf-8")
+    write_pages(found, folder)
     shown = {"summary": summary(found), "tables": {"scores": score_rows(found)}}
     write_json(folder / "artifacts.json", shown)
+
+
+def write_pages(found: Found, folder: Path) -> None:
+    """Write `report.json`, and `report.html` in both languages.
+
+    After a refresh, `found` also has `changes`. It has no `headline` if no evaluation was kept.
+    """
+    write_json(folder / "report.json", found)
+    (folder / "report.html").write_text(html(found), encoding="utf-8")
 
 
 def score_rows(found: Found) -> list[dict[str, Any]]:
     """The main scores as numbers, which is how the Prefect UI may be given them."""
     return [
-        {"replier": row["label"]}
+        {"replier": name}
         | {
             METRICS[n].label: row["metrics"][n]["value"]
             for n in (*MAIN, "recall")
             if n in row["metrics"]
         }
-        for row in (repliers(found) if found["table"] else ())
+        for name, row in repliers(found).items()
     ]
 
 
-def figure(check: Found) -> str:
-    return printed(check["estimate"], METRICS[check["metric"]].digits)
+def provenance(found: Found) -> Wording:
+    """Which release this is, and what it was trained and tested on."""
+    release, preset, system = (found[name] for name in ("release", "preset", "system"))
+    english = f"Release {release}, preset {preset}, system {system}."
+    chinese = f"版本 {release}，预设 {preset}，系统 {system}。"
+    if found.get("table"):
+        trained, tested = found["train_pairs"], found["test_pairs"]
+        english += f" Trained on {trained:,} pairs and tested on {tested:,} others."
+        english += " Brackets hold 95% intervals."
+        chinese += f"用 {trained:,} 对数据训练，另用 {tested:,} 对测试。方括号内是 95% 置信区间。"
+    elif "train_pairs" in found:
+        english += f" Trained on {found['train_pairs']:,} pairs."
+        chinese += f"用 {found['train_pairs']:,} 对数据训练。"
+    return Wording(english, chinese)
 
 
-def provenance(found: Found) -> str:
-    text = (
-        f"Release {found['release']}, preset {found['preset']}, system {found['system']}. "
-        f"Trained on {found['train_pairs']:,} pairs"
-    )
-    if not found["table"]:
-        return f"{text}."
-    return f"{text} and tested on {found['test_pairs']:,} others. Brackets hold 95% intervals."
-
-
-def leaks(found: Found) -> str:
+def leaks(found: Found) -> Wording:
+    """A sentence on the test pairs that leaked, if any did."""
     test = found["audit"]["test"]
-    count = test["exact_leaks"] + test["near_leaks"]
-    return f"Test pairs left out because the training data gives them away: {count:,}." * (
-        count > 0
+    if not (count := test["exact_leaks"] + test["near_leaks"]):
+        return Wording()
+    return Wording(
+        f"Test pairs left out because the training data gives them away: {count:,}.",
+        f"有 {count:,} 对测试数据已在训练数据中泄露，未予评分。",
     )
 
 
@@ -74,7 +90,7 @@ def summary(found: Found) -> str:
     return "\n".join(filter(None, [*lines, leaks(found)]))
 
 
-def html(found: Found, parts: list[Section]) -> str:
+def html(found: Found) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -82,10 +98,14 @@ def html(found: Found, parts: list[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    is_evaluated = "headline" in found
     return environment.get_template("report.html").render(
         found=found,
-        sections=parts,
-        figure=figure,
+        changes=curated_changes(found["changes"]) if "changes" in found else None,
+        sections=sections(found) if is_evaluated else [],
         provenance=provenance(found),
-        leaks=leaks(found),
+        leaks=leaks(found) if is_evaluated else "",
+        metrics=METRICS,
+        printed=printed,
+        read_wording=read_wording,
     )

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -18,7 +19,6 @@ from huiying.flows.redact import redact_table
 from huiying.pipeline.evaluation import comparison, report
 from huiying.pipeline.evaluation.evaluate import evaluate
 from huiying.pipeline.evaluation.scoring import score_system
-from huiying.pipeline.evaluation.sections import sections
 from huiying.pipeline.runtime.run import Run
 from huiying.settings import load_settings
 from huiying.storage.releases import live_id, report_path
@@ -188,10 +188,46 @@ def test_corpus_text_stays_text_and_nothing_is_fetched(trained):
     def page_of(text):
         replies = dict.fromkeys(found["examples"][0]["replies"], text)
         changed = found | {"examples": [{"query": text, "replies": replies}]}
-        return Page(report.html(changed, sections(changed)))
+        return Page(report.html(changed))
 
     page = page_of(f"{hostile}\n```\n<b>")
     assert page.markup == page_of("你好").markup
     assert hostile in page.text
     links = [v for _, pairs in page.markup for name, v in pairs if name in ("src", "href")]
-    assert [link[:10] for link in links] == ["data:image"] * 2
+    assert {link[:10] for link in links} == {"data:image", "#zh", "#en"}
+
+
+def shown_in(language, found):
+    """The report's text as a reader of one language sees it."""
+    other = {"en": "zh", "zh": "en"}[language]
+    body = report.html(found).partition("<body")[2]
+    return Page("<body" + re.sub(rf'<(span|a) class="{other}".*?</\1>', "", body)).text
+
+
+def test_the_report_is_whole_in_each_language_and_shows_no_backticks(trained):
+    found = read_report(trained) | {"signatures": {}}
+    english, chinese = shown_in("en", found), shown_in("zh", found)
+    assert "run huiying experiment." in english and "`" not in english + chinese
+    names = "BLEU Distinct Transformer Seq seq TF IDF BiLSTM Yang Ma Tesla English cpu ms"
+    typed = "huiying experiment demo default"
+    left = set(re.findall("[A-Za-z]{2,}", chinese.replace(found["release"], "")))
+    assert left <= {*names.split(), *typed.split()}
+
+
+@pytest.mark.parametrize("is_scored", [True, False])
+def test_a_refresh_shows_its_changes_first_and_whole(trained, is_scored):
+    long = "第一行 `x` <b>\n" + "很长" * 200
+    changes = {
+        "since": "older",
+        "scored": "oldest" if is_scored else None,
+        "added": [{"question": "新问题", "answer": long}],
+        "changed": [{"question": "多少钱", "before": "九元", "answer": "十元"}],
+        "removed": [{"question": "旧问题", "answer": "旧答案"}],
+    }
+    found = {"release": "new", "preset": "demo", "system": "default", "changes": changes}
+    text = shown_in("en", read_report(trained) | found if is_scored else found)
+    end = "measured on release oldest" if is_scored else "no scores"
+    order = ["1 added, 1 changed, 1 removed", long, "九元", "十元", "旧答案", end]
+    assert sorted(order, key=text.index) == order
+    changes |= {"added": [], "changed": [], "removed": []}
+    assert "No curated answer changed" in shown_in("en", found)
