@@ -3,7 +3,7 @@
 from ...text.normalize import rewrite
 from ...text.safety import is_advert
 from ..sources import may_say
-from ..triage.reading import TriageModels
+from ..triage.sure import is_unsafe
 from ..turn import SearchScope
 
 
@@ -15,6 +15,5 @@ def is_safe(scope: SearchScope, text: str) -> bool:
     cleaned, fired = rewrite(text.replace("*", ""))
     if "links" in fired or is_advert(cleaned):
         return False
-    triage = TriageModels.of(scope.assets)
     forms = {text, cleaned or text}
-    return all(may_say(scope, form) and not triage.is_unsafe(form) for form in forms)
+    return all(may_say(scope, form) and not is_unsafe(form) for form in forms)
