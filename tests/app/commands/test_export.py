@@ -2,15 +2,17 @@ import csv
 import json
 import os
 import random
+import shutil
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from reading import save
+from reading import read_source, save
 from typer.testing import CliRunner
 
 from huiying.app.cli import app
@@ -74,6 +76,21 @@ def crawl(workspace, *rows):
     shards.write(workspace, "00000002.parquet", [usual | row for row in rows])
 
 
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_what_is_written_reads_back_as_the_same_pairs(ending):
+    rng = random.Random(0)
+    answers = [*AWKWARD, *("".join(rng.choices(AWKWARD, k=3)) for _ in range(200))]
+    files = [sheet(answers), jsonl("talk.jsonl", [TALK, ["早", "早上好"]])]
+    huiying("export", f"out{ending}", files[1], "--curated", files[0])
+    expected = [pair for file in files for pair in read_source(file)[0]]
+    pairs, report = read_source(f"out{ending}")
+    assert [pair.response for pair in pairs[: len(answers)]] == answers
+    assert [p._replace(source="", history=[*p.history]) for p in pairs] == [
+        p._replace(source="", history=[*p.history]) for p in expected
+    ]
+    assert not report["malformed"]
+
+
 def test_messages_open_with_the_user_and_teach_each_reply_once():
     chats = [row["messages"] for row in exported(jsonl("t.jsonl", [TALK, TALK]), "--messages")]
     assert [[turn["content"] for turn in chat] for chat in chats] == [
@@ -81,6 +98,11 @@ def test_messages_open_with_the_user_and_teach_each_reply_once():
     ]
     assert [turn["role"] for turn in chats[-1]] == ["user", "assistant"] * 3
     assert [turn.get("weight") for turn in chats[-1][1::2]] == [0, 0, None]
+
+
+def test_messages_read_back_as_the_same_pairs():
+    huiying("export", "out.jsonl", jsonl("t.jsonl", [TALK, TALK]), "--messages")
+    assert [pair[:2] for pair in read_source("out.jsonl")[0]] == list(pairwise(TALK))
 
 
 def test_text_stays_text_in_a_spreadsheet():
@@ -212,3 +234,11 @@ def test_stats_agree_with_pandas():
         assert f" {count}  {name}\n" in shown
     lengths = rows["response"].str.len()
     assert f"shortest 2, median {lengths.median():.0f}, mean {lengths.mean():.1f}," in shown
+
+
+def test_a_workspace_of_format_1_exports_its_crawled_pairs_with_no_date(workspace):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/format-1/crawl", workspace.crawl)
+    stored = pq.read_table(workspace.crawled_shards()[0])["thread_id"].to_pylist()
+    rows = exported()
+    assert rows
+    assert all(row["thread_id"] in stored and row["date"] is None for row in rows)
