@@ -75,9 +75,9 @@ def dropped_files(result: Result) -> list[File]:
 
 
 @lru_cache(2**16)  # a post comes back with each of its comments, in shard after shard
-def clean_turn(raw: str, off: frozenset[str], earlier: str | None = None) -> Turn:
+def clean_turn(raw: str, off: frozenset[str], earlier: str) -> Turn:
     """A text after cleaning. `earlier` names the rules that changed it in `read`."""
-    rules = frozenset((earlier or "").split())
+    rules = frozenset(earlier.split())
     text, fired = (raw, frozenset[str]()) if FINAL in rules else rewrite(raw, off)
     rules = rules - {FINAL} | fired
     if not text:
@@ -91,7 +91,7 @@ def clean_turn(raw: str, off: frozenset[str], earlier: str | None = None) -> Tur
 def clean_side(table: pa.Table, side: str, off: frozenset[str]) -> list[Turn]:
     """The contexts or the responses."""
     stored = zip(table[side].to_pylist(), table[f"{side}_rules"].to_pylist(), strict=True)
-    return [clean_turn(raw, off, earlier) for raw, earlier in stored]
+    return [clean_turn(raw, off, earlier or "") for raw, earlier in stored]
 
 
 def drop_reason(context: Turn, response: Turn, settings: CleanSettings) -> str:
@@ -127,7 +127,7 @@ def clean_shard(shard: File, settings: CleanSettings, strays: frozenset[str], fo
         "context": [turn.text or turn.remains for turn in contexts],
         "response": [turn.text or turn.remains for turn in responses],
         "history": [
-            [text for raw in history if (text := clean_turn(raw, off).text)]
+            [text for raw in history if (text := clean_turn(raw, off, "").text)]
             for history in table["history"].to_pylist()
         ],
         "reason": [

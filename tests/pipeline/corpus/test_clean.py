@@ -169,7 +169,7 @@ def test_an_unreadable_dictionary_is_refused(name):
 
 
 def test_abuse_is_found_in_traditional_text_that_is_left_as_it_is():
-    assert clean_turn("你這個腦殘", frozenset(["traditional"])).fault == "abuse"
+    assert clean_turn("你這個腦殘", frozenset(["traditional"]), "").fault == "abuse"
 
 
 def test_a_question_about_an_offer_stays_with_its_answer_and_an_advert_goes():
