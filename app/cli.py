@@ -8,12 +8,14 @@ import typer
 
 from ..storage.errors import UserError, disk_error
 from .commands.chat import chat
+from .commands.check import check
 from .commands.crawl import crawl
 from .commands.doctor import doctor
 from .commands.export import export
 from .commands.forget import forget
 from .commands.gc import gc
 from .commands.init import init
+from .commands.missed import missed
 from .commands.pairs import pairs
 from .commands.promote import promote
 from .commands.refresh import refresh
@@ -32,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(run, reply, chat, serve, status, pairs, export, crawl),
+    *(run, reply, chat, serve, missed, check, status, pairs, export, crawl),
     *(up, refresh, rollback, promote, forget, gc, init, doctor),
 ):
     app.command()(command)

@@ -16,6 +16,7 @@ from .evaluation.calibrate import calibrate
 from .evaluation.evaluate import evaluate
 from .indexing.index import index
 from .releasing import refresh
+from .releasing.changes import changes
 from .releasing.promote import promote
 from .releasing.release import release
 from .runtime.request import Kind, Request
@@ -63,7 +64,8 @@ STAGES = [
         in_refresh=refresh.release,
     ),
     Stage(evaluate, ["clean", "split", *NETWORKS, "seq2seq", "release"], only=TRAINING),
-    Stage(promote, ["release", "evaluate"], only=["run", "refresh"]),
+    Stage(changes, ["release"], only=["refresh"]),
+    Stage(promote, ["release", "evaluate", "changes"], only=["run", "refresh"]),
 ]
 
 

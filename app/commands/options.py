@@ -28,6 +28,10 @@ CuratedOption = Annotated[
         "--curated", metavar="FILE", help="Your own answers, served verbatim. Repeatable."
     ),
 ]
+AddCuratedOption = Annotated[
+    list[str] | None,
+    typer.Option("--add-curated", metavar="FILE", help="More answers, beside those in use."),
+]
 FormatOption = Annotated[
     str | None,
     typer.Option(

@@ -6,12 +6,13 @@ import typer
 
 from ...storage.releases import live_id
 from ...storage.workspace import Workspace
-from .options import CorpusArgument, CuratedOption, SetOption, WorkspaceOption
+from .options import AddCuratedOption, CorpusArgument, CuratedOption, SetOption, WorkspaceOption
 
 
 def refresh(
     corpus: CorpusArgument = None,
     curated: CuratedOption = None,
+    add_curated: AddCuratedOption = None,
     crawl: Annotated[bool, typer.Option("--crawl", help="Crawl first.")] = False,
     overrides: SetOption = None,
     workspace: WorkspaceOption = None,
@@ -20,7 +21,14 @@ def refresh(
     from ...flows.server.launch import launch
     from ...pipeline.runtime.request import Request
 
-    folder = str(workspace) if workspace else None
-    sources = (tuple(corpus or ()), tuple(curated or ()))
-    launch(Request(folder, *sources, overrides=tuple(overrides or ()), refresh=True, crawl=crawl))
+    request = Request(
+        workspace=str(workspace) if workspace else None,
+        corpus=tuple(corpus or ()),
+        curated=tuple(curated or ()),
+        add_curated=tuple(add_curated or ()),
+        overrides=tuple(overrides or ()),
+        refresh=True,
+        crawl=crawl,
+    )
+    launch(request)
     print(f"Release {live_id(Workspace.at(workspace))} is live.")

@@ -12,6 +12,7 @@ import typer
 from ...storage.releases import live_id, open_release
 from ...storage.workspace import Workspace
 from .options import (
+    AddCuratedOption,
     CorpusArgument,
     CuratedOption,
     FormatOption,
@@ -27,6 +28,7 @@ def run(
     context: typer.Context,
     corpus: CorpusArgument = None,
     curated: CuratedOption = None,
+    add_curated: AddCuratedOption = None,
     preset: Annotated[str | None, typer.Option(help="demo, standard or paper.")] = None,
     until: Annotated[str | None, typer.Option(metavar="STAGE", help="Stop after it.")] = None,
     force: Annotated[
@@ -47,6 +49,7 @@ def run(
         workspace=str(workspace) if workspace else None,
         corpus=tuple(corpus or ()),
         curated=tuple(curated or ()),
+        add_curated=tuple(add_curated or ()),
         preset=preset and preset.lower(),
         overrides=with_format(overrides, corpus_format),
         until=until and until.lower(),

@@ -9,7 +9,7 @@ from .errors import MAX_TEXT
 
 # In a data URL, a CQ code or a part's own field. JSON writers escape some of base64's signs.
 BASE64 = re.compile(
-    rb'(;base64,|base64:\\?/\\?/|"(?:file_)?data": ?"(?!data:))'
+    rb'(;base64,|base64:\\?/\\?/|"(?:file_)?data": ?")'
     rb"(?:[A-Za-z\d+/=]++|\\[/nr]|\\u00(?:2[BbFf]|3[Dd]))++"
 )
 OVERLAP = 32  # bytes: more than an opening and half an escape, which a chunk may end with

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
@@ -71,6 +72,8 @@ async def chat_completions(body: ChatRequest, service: Served) -> Response:
     The response, and each chunk of a stream, also has `source`, `confidence` and `suggestions`.
     """
     reply = await service.reply(*body.conversation(), body.model, "model")
+    if reply.source == "fallback" and service.live.bot.assets.settings.silent_fallback:
+        reply = replace(reply, text="")
     head: dict[str, Any] = {
         "id": f"chatcmpl-{uuid4().hex}",
         "created": int(time.time()),

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...storage.cache import File, Output
 from ...storage.files import atomic, file_digest
 from ...storage.releases import DESCRIPTION, Release, report_path
+from ...storage.workspace import Workspace
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
 
@@ -47,9 +48,7 @@ def evaluate(
     inputs = [about, scores and scores.digests, [output.digests for output in networks.values()]]
     report = run.cached(Recipe("evaluate", inputs, modules=[f"{__package__}.report"]), work)
     if not run.dry:
-        for suffix in ("html", "json"):
-            beside = report_path(run.workspace, about["release"], suffix)
-            copy_if_changed(report.file(f"report.{suffix}"), beside)
+        put_beside_release(run.workspace, about["release"], report)
     shown = report.json("artifacts.json")
     shown["summary"] += f"\nReport: {report_path(run.workspace, about['release'])}"
     if scores:
@@ -67,7 +66,10 @@ def score(run: Run, release: Output, test: File, experiment: bool) -> Output:
     return run.cached(Recipe("evaluate", inputs, modules=[f"{__package__}.comparison"]), work)
 
 
-def copy_if_changed(file: File, target: Path) -> None:
-    if not target.is_file() or file_digest(target) != file.digest:
-        with atomic(target) as scratch:
-            shutil.copyfile(file.checked(), scratch)
+def put_beside_release(workspace: Workspace, release_id: str, report: Output) -> None:
+    """Copy a stage's report to where the server and the user look for it."""
+    for suffix in ("html", "json"):
+        file, target = report.file(f"report.{suffix}"), report_path(workspace, release_id, suffix)
+        if not target.is_file() or file_digest(target) != file.digest:
+            with atomic(target) as scratch:
+                shutil.copyfile(file.checked(), scratch)

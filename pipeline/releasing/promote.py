@@ -1,14 +1,16 @@
 """The `promote` stage: point `live` at the new release, unless that would be for the worse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...storage.errors import DamagedError
+from ...storage.forgotten import Forgotten
 from ...storage.origins import Origin
 from ...storage.releases import Pointer, Release
 from ...storage.workspace import Sources
 from ..runtime.request import RequestedRun
 from ..runtime.run import NotBuiltError, Result
+from .checks import configured_checks, judge
 from .gate import Decision, Intent, decide
 
 
@@ -19,8 +21,13 @@ class Verdict(Result):
     outcome: Literal["Promoted", "Unchanged", "Rejected"] = "Promoted"
 
 
-def promote(run: RequestedRun, release: Result, evaluate: Result | None = None) -> Verdict:
-    """Put the release live if it passes the gate. `evaluate` only has to have finished."""
+def promote(
+    run: RequestedRun,
+    release: Result,
+    evaluate: Result | None = None,
+    changes: Result | None = None,
+) -> Verdict:
+    """Put the release live if it passes the gate. The stage before has written its report."""
     workspace = run.workspace
     candidate, pointer = Release.open(release.output.path), Pointer.read(workspace)
     if pointer.live == candidate.id:
@@ -54,13 +61,17 @@ def promote(run: RequestedRun, release: Result, evaluate: Result | None = None) 
 
 
 def pass_gate(run: RequestedRun, live_id: str | None, candidate: Release) -> Decision:
-    if live_id is None:
-        return Decision([])
+    """Compare the candidate with the live release, if there is one, and run the owner's checks."""
+    live, gate = None, Decision([])
     try:
-        live = Release.open(run.workspace.releases / live_id).verified()
+        live = Release.open(run.workspace.releases / live_id).verified() if live_id else None
     except DamagedError:
-        return Decision([], [f"Not compared with {live_id}, which is damaged."])
-    return decide(run, live, candidate, intent_of(run, live, candidate))
+        gate = Decision([], [f"Not compared with {live_id}, which is damaged."])
+    if live:
+        gate = decide(run, live, candidate, intent_of(run, live, candidate))
+    checks = configured_checks(run.settings.operations.checks, Forgotten.read(run.workspace))
+    faults, notes = judge(checks, live, candidate)
+    return replace(gate, faults=[*gate.faults, *faults], notes=[*gate.notes, *notes])
 
 
 def intent_of(run: RequestedRun, live: Release, candidate: Release) -> Intent:

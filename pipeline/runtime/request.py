@@ -12,7 +12,9 @@ from ...storage.origins import Origin
 from ...storage.releases import Release, live_id, open_release
 from ...storage.workspace import Sources, Workspace
 from ..corpus.crawl import check_targets
-from ..corpus.named_files import check_sources, resolve_sources
+from ..corpus.missed_sheet import are_missed_sheets
+from ..corpus.named_files import check_sources, resolve, resolve_sources
+from ..releasing.checks import configured_checks
 from . import choices
 from .run import Run
 
@@ -45,6 +47,7 @@ class Request:
     refresh: bool = False
     crawl: bool = True
     starter: Starter = "command"
+    add_curated: tuple[str, ...] = ()  # beside those that are named, or were before
 
     @property
     def kind(self) -> Kind:
@@ -97,11 +100,20 @@ class Request:
         settings = replace(self, preset=base.description["preset"]).settings()
         return with_settings(replace(run, base=base), settings)
 
+    def sources(self) -> Sources:
+        """The files to read. Sheets of missed questions are added, however they were named."""
+        earlier, added = self.precedent()[0], resolve(self.add_curated, (), "")
+        sources = resolve_sources(self.place, self.corpus, self.curated, earlier)
+        if self.curated and earlier.curated and are_missed_sheets(sources.curated):
+            added = (*sources.curated, *added)
+            sources = resolve_sources(self.place, self.corpus, (), earlier)
+        return replace(sources, curated=tuple(dict.fromkeys([*sources.curated, *added])))
+
     def checked(self) -> RequestedRun:
         """The run, unless a quick look shows that it cannot work. Nothing is written."""
-        workspace, settings, earlier = self.place, self.settings(), self.precedent()[0]
-        sources = resolve_sources(workspace, self.corpus, self.curated, earlier)
+        workspace, settings, sources = self.place, self.settings(), self.sources()
         check_sources(sources, settings)
+        configured_checks(settings.operations.checks, Forgotten())
         if self.crawl:
             check_targets(settings)
         if self.refresh and self.by_hand:

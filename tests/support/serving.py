@@ -6,6 +6,7 @@ from functools import partial
 from threading import Thread
 
 import httpx
+import openai
 
 from huiying.app.commands.serve import listen
 from huiying.app.server.api import create_app
@@ -31,6 +32,16 @@ def serving(workspace, **options):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def official(server, key="unused"):
+    return openai.OpenAI(
+        base_url=f"{server.url}/v1",
+        api_key=key,
+        max_retries=0,
+        http_client=openai.DefaultHttpxClient(trust_env=False),
+        _strict_response_validation=True,
+    )
 
 
 def variant(workspace, name, **chat):

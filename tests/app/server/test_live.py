@@ -195,7 +195,9 @@ def test_a_damaged_release_leaves_the_old_one_serving(copied, caplog):
 def test_messages_are_logged_only_on_request(trained, capfd, caplog, log_messages):
     with serving(trained, log_messages=log_messages) as server:
         assert ask(server, "我的秘密").is_success
-    assert ("我的秘密" in "".join([*capfd.readouterr(), caplog.text])) == log_messages
+    out, err = capfd.readouterr()
+    assert ("我的秘密" in out + err + caplog.text) == log_messages
+    assert all(f'"{name}"' in out for name in ("time", "source", "confidence")) == log_messages
 
 
 def test_the_report_is_the_served_releases_and_cannot_run_scripts(copied):

@@ -7,7 +7,7 @@ import schemathesis
 from hypothesis import HealthCheck, given, settings
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.checks import not_a_server_error
-from serving import overhear, said, serving
+from serving import official, overhear, said, serving
 from toy import toy_pairs
 
 from huiying.app.server.errors import MAX_TEXT
@@ -34,16 +34,6 @@ def locked(trained):
 @pytest.fixture(scope="module")
 def bot(trained):
     return Bot.load(trained.root)
-
-
-def official(server, key="unused"):
-    return openai.OpenAI(
-        base_url=f"{server.url}/v1",
-        api_key=key,
-        max_retries=0,
-        http_client=openai.DefaultHttpxClient(trust_env=False),
-        _strict_response_validation=True,
-    )
 
 
 def refusal(response, status):
