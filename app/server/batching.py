@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ...chat.bot import Bot
+from ...chat.llm.drafts import Draft
 from ...chat.query import checked_query, recent
 from ...chat.turn import Reply
 from ...storage.errors import UserError
@@ -28,7 +29,7 @@ class Job:
     query: str
     history: Sequence[str]
     system: str | None
-    result: "asyncio.Future[Reply | ApiError]"
+    result: "asyncio.Future[Reply | Draft | ApiError]"
 
 
 class Batcher:
@@ -46,7 +47,8 @@ class Batcher:
         self.queue.put_nowait(job)
         if isinstance(result := await job.result, ApiError):
             raise result
-        return result
+        # Each request waits for a language model by itself, so the queue moves on meanwhile.
+        return await result.finish() if isinstance(result, Draft) else result
 
     async def work(self) -> None:
         loop = asyncio.get_running_loop()
@@ -65,9 +67,10 @@ class Batcher:
                             job.result.set_result(result)
 
 
-def answer(bot: Bot, jobs: Sequence[Job]) -> Sequence[Reply | ApiError]:
+def answer(bot: Bot, jobs: Sequence[Job]) -> Sequence[Reply | Draft | ApiError]:
     try:
-        return bot.reply_many([j.query for j in jobs], [j.history for j in jobs], jobs[0].system)
+        ask = bot.drafts if bot.asks_llm(jobs[0].system) else bot.reply_many
+        return ask([j.query for j in jobs], [j.history for j in jobs], jobs[0].system)
     except Exception as error:
         if len(jobs) > 1:  # one request's failure is not the others'
             return [answer(bot, [job])[0] for job in jobs]

@@ -107,4 +107,4 @@ def load_whole(release: Release) -> Bot:
     for system in bot.systems:
         bot.reply_many(queries, [[], ["在吗", "在"]], system)
         [*bot.small_talk(bot.system(system)[1], queries, [[], []])]  # which triage may have spared
-    return bot
+    return bot.with_llm()  # only now, so that warming asks no language model

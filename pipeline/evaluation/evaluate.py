@@ -6,6 +6,7 @@ Scores and report are cached apart, so that a change to the report's look decode
 import shutil
 from pathlib import Path
 
+from ...settings.llm import local_system
 from ...storage.cache import File, Output
 from ...storage.files import atomic, file_digest
 from ...storage.releases import DESCRIPTION, Release, report_path
@@ -29,7 +30,7 @@ def evaluate(
     about = {
         "release": release.output.path.name,
         "preset": description["preset"],
-        "system": description["chat"]["system"],
+        "system": local_system(description["chat"]["system"]),
         "counts": split.output.json("counts.json"),
         "cleaning": {row["reason"]: row["pairs"] for row in clean.tables["funnel"]},
         "test_digest": test.digest,

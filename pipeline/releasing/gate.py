@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...settings.llm import local_system
 from ...storage.cache import Output
 from ...storage.releases import Release
 from ..corpus.read import SAMPLE
@@ -134,7 +135,11 @@ def rescored(live: Release, candidate: Release) -> bool:
     If not, only the stored pairs can be at fault, which is quicker to see.
     """
     old, new = (
-        [one.description["chat"]["system"], one.files["calibration.json"].digest, networks(one)]
+        [
+            local_system(one.description["chat"]["system"]),
+            one.files["calibration.json"].digest,
+            networks(one),
+        ]
         for one in (live, candidate)
     )
     return old != new

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ...settings.llm import local_system
 from ...storage.errors import DamagedError
 from ...storage.forgotten import Forgotten
 from ...storage.origins import Origin
@@ -83,7 +84,7 @@ def intent_of(run: RequestedRun, live: Release, candidate: Release) -> Intent:
     # A corpus that shrinks to `demo` is nobody's choice.
     if chosen and old["preset"] != new["preset"] == chosen.preset:
         method = "preset"
-    elif old["chat"]["system"] != new["chat"]["system"]:
+    elif local_system(old["chat"]["system"]) != local_system(new["chat"]["system"]):
         method = "system"
     named = origin.sources if origin else Sources()
     return Intent(
