@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...settings.llm import local_system
 from ...storage.files import read_json, write_json
 from ...storage.releases import Release, report_path
 from ...storage.workspace import Workspace
@@ -40,7 +41,7 @@ def changes(run: RequestedRun, release: Result) -> Result:
         own = {
             "release": candidate.id,
             "preset": about["preset"],
-            "system": about["chat"]["system"],
+            "system": local_system(about["chat"]["system"]),
         }
         write_json(folder / CHANGES, rows)
         changed = {"since": live.id, "scored": scored, **rows}

@@ -18,6 +18,7 @@ FAQ = {
     "@店长 在哪里": "店长在二楼。",
     "可以退货吗": "七天内可以退。",
 }
+UNTRAINED = [f"{network}.steps=6" for network in ("retriever", "generator", "ranker")]
 
 
 @cache
@@ -25,7 +26,8 @@ def template(base):
     (folder := base / "shop").mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(training, "run_job", train_here)
-        build(folder / "workspace", curated=(str(write_tsv(folder / "faq.tsv", FAQ.items())),))
+        sheet = str(write_tsv(folder / "faq.tsv", FAQ.items()))
+        build(folder / "workspace", curated=(sheet,), overrides=UNTRAINED)
     return folder
 
 

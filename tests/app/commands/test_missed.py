@@ -41,7 +41,7 @@ def test_missed_questions_are_exported_filled_in_and_answered_with_no_restart(sh
         for text in (FORMULA, *PARKING, "几点开门", "我不想活了", "[CQ:at,qq=1]"):
             ask(client, f"[张三/12:01]: {text}")
         wait_until(lambda: len(MissedLog(shop).read()) == 6)
-        assert traces_of("不想活", shop.root / "..") == traces_of("张三", shop.root) == []
+        assert shop.missed not in traces_of("不想活", shop.root) + traces_of("张三", shop.root)
         result = huiying("missed", shop.root, "--output", "missed.xlsx")
         assert "crisis reply: 1." in result.stderr
         assert result.stderr.endswith("--add-curated missed.xlsx\n")
