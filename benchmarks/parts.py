@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from huiying.chat.bot import Bot
-from huiying.chat.choosers.signals import SIGNALS
+from huiying.chat.calibration import SIGNALS
 from huiying.chat.pool import Pool
 from huiying.chat.systems import SYSTEMS
 from huiying.pipeline.evaluation.fitting import Trial
@@ -25,7 +25,7 @@ def show(name: str, cells: Sequence[str]) -> None:
 
 def main(workspace: str) -> None:
     bot = Bot.load(workspace).for_evaluation()
-    weights = np.array([bot.assets.calibration["weights"][name] for name in SIGNALS])
+    weights = np.array([bot.assets.calibration.weights[name] for name in SIGNALS])
 
     def trial(pool: Pool) -> Trial:
         system = replace(SYSTEMS["default"], sources=(pool,))

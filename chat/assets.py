@@ -17,6 +17,7 @@ from ..storage.files import read_json
 from ..storage.forgotten import Forgotten
 from ..text.segment import Segmenter
 from ..text.tfidf import TfIdf
+from .calibration import Calibration
 from .corpus import Corpus
 from .networks import Generator, Ranker, Retriever
 from .search.dense import DenseIndex
@@ -84,8 +85,8 @@ class ReleaseAssets:
         return self.load("ranker", Ranker)
 
     @property
-    def calibration(self) -> dict[str, Any]:
-        return self.load("calibration.json", read_json)
+    def calibration(self) -> Calibration:
+        return self.load("calibration.json", Calibration.read)
 
     def generator(self, name: str = "generator") -> Generator:
         return self.load(name, Generator)

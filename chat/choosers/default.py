@@ -4,19 +4,17 @@ import random
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import chain
 
 from ...text.normalize import fingerprint
 from ...text.terms import characters, is_echo
 from ...text.wording import Wording
+from ..calibration import SIGNALS, in_order
 from ..turn import NO_NOTE, Candidate, Choice, SearchScope, Turn
-from .signals import SIGNALS, confidence_score, signals
+from .signals import signals
 
 # A phrase twice or a word three times running. Laughter (哈哈哈哈) is neither, until it is endless.
 LOOP = re.compile(r"(?!(.)\1\1)(?:(.{3,40})\2|(..)\3\3)|(.)\4{9}")
-SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which thresholds are stored
-UNFITTED_THRESHOLD = 0.2
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class BestFit:
     def score(
         self, scope: SearchScope, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
     ) -> None:
-        weights = in_order(scope.assets.calibration["weights"])
+        weights = in_order(scope.assets.calibration.weights)
         for row, table in zip(replies, signals(scope, turns, replies), strict=True):
             scores = (table @ weights).tolist()
             for reply, values, score in zip(row, table.round(4).tolist(), scores, strict=True):
@@ -48,27 +46,23 @@ class BestFit:
                 fallback, Wording("No candidate may be said.", "候选回复都被排除了。"), 0.0
             )
         calibration = scope.assets.calibration
-        sure = confidence(calibration, allowed[0])
-        bar = threshold(calibration, scope.assets.settings.fallback_share)
+        chances = (calibration.confidence(c.signals, c.closeness) for c in allowed)
+        sure, bar = next(chances), calibration.threshold(scope.assets.settings.fallback_share)
         if sure < bar:
             why = Wording(
                 f"The best candidate's confidence, {sure:.2f}, is below {bar:.2f}.",
                 f"最佳候选的置信度是 {sure:.2f}，低于 {bar:.2f}。",
             )
             return Choice(fallback, why, sure)
-        winner = pick(
-            scope,
-            turn.query,
-            turn.history,
-            (c for c in allowed if confidence(calibration, c) >= bar),
-        )
+        others = (c for c, chance in zip(allowed[1:], chances, strict=True) if chance >= bar)
+        winner = pick(scope, turn.query, turn.history, chain(allowed[:1], others))
         is_best = winner is allowed[0]
         place = Wording("the best", "最高") if is_best else Wording("near the best", "接近最高")
         why = Wording(
             f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates.",
             f"它的得分是 {winner.score:.2f}，在 {len(allowed)} 条可用的候选中{place.chinese}。",
         )
-        return Choice(winner, why, confidence(calibration, winner))
+        return Choice(winner, why, calibration.confidence(winner.signals, winner.closeness))
 
 
 def objection(turn: Turn, candidate: Candidate, said: set[str]) -> Wording:
@@ -93,23 +87,3 @@ def pick(
         return best
     near = [best, *(c for c in rest if c.score >= best.score - settings.variety)]
     return random.Random(ascii((settings.seed, query, list(history)))).choice(near)
-
-
-def confidence(calibration: dict, candidate: Candidate) -> float:
-    """Without validation pairs there is no curve, and closeness stands in."""
-    if calibration["curve"] is None:
-        return candidate.closeness
-    slope, intercept = calibration["curve"]
-    table, weights = (in_order(named) for named in (candidate.signals, calibration["weights"]))
-    return float(1 + np.tanh((slope * confidence_score(table, weights) + intercept) / 2)) / 2
-
-
-def threshold(calibration: dict, share: float) -> float:
-    """The confidence that this share of the validation queries fell below."""
-    if not share or calibration["thresholds"] is None:
-        return UNFITTED_THRESHOLD if share else 0
-    return float(np.interp(share, SHARES, calibration["thresholds"]))
-
-
-def in_order(named: dict[str, float]) -> np.ndarray:
-    return np.array([named[name] for name in SIGNALS])

@@ -15,7 +15,6 @@ from ...text.terms import content_words
 from ...text.tfidf import Occurrences
 from ..turn import Candidate, SearchScope, Turn
 
-SIGNALS = ("fit", "overlap", "agreement", "length", "question", "closeness")
 PAIR_WORTH = 6  # a shared pair of words against a shared word: it is rarer, and says more
 QUESTION = re.compile("[?？吗]")
 FADE = 15  # per unit of fit below the pool's median
@@ -96,8 +95,3 @@ def grams(words: tuple[str, ...]) -> Grams:
     singles, pairs = {*content}, {*pairwise(content)}
     worths = (1,) * len(singles) + (PAIR_WORTH,) * len(pairs)
     return Grams(len(content), (*singles, *pairs), worths)
-
-
-def confidence_score(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The part of a score that compares across queries, and that confidence rests on."""
-    return table @ (weights * np.isin(SIGNALS, ["fit", "closeness"]))

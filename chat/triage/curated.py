@@ -13,13 +13,13 @@ from ...text.normalize import fingerprint, normalize_question
 from ...text.wording import Wording
 from ..turn import NO_NOTE
 from .encoder import SentenceEncoder
-from .follow_up import continuations, is_elliptical
+from .follow_up import continuations, is_elliptical, leaves_topic
 from .logistic import Logistic
-from .sheet import Comparison, Sheet, features_of
+from .sheet import MAX_CHARACTERS, Comparison, Sheet, features_of
 from .suggestions import offered_in, picked
 
 CERTAIN = 0.84  # the probability of the same question from which its answer is given
-LEAD = 1.0  # in log-odds, which that row must have over any with another answer
+LEAD = 2.7  # times the odds of any row with another answer
 
 
 def read_sheet(pairs: Path) -> tuple[list[str], list[str]]:
@@ -61,9 +61,10 @@ class CuratedQuestions:
         self.questions, self.answers, self.models = questions, answers, models
         self.sheet = Sheet(questions, answers, encoder)
         self.by_question: dict[str, list[int]] = defaultdict(list)
-        for row, question in enumerate(questions):
+        self.by_answer: dict[str, list[int]] = defaultdict(list)
+        for row, (question, answer) in enumerate(zip(questions, answers, strict=True)):
             self.by_question[key_of_question(question)].append(row)
-        self.by_answer = {fingerprint(answer): row for row, answer in enumerate(answers)}
+            self.by_answer[fingerprint(answer)].append(row)
 
     def rows_asking(self, text: str, visible: np.ndarray) -> list[int]:
         """The rows with this very question, punctuation apart."""
@@ -79,7 +80,7 @@ class CuratedQuestions:
             if named := self.picked(text, history, visible) or self.verbatim(text, visible):
                 matches.certain = named
             elif earlier := self.earlier_question(history):
-                self.read_with(earlier, text, matches, visible)
+                self.read_with(earlier, text[:MAX_CHARACTERS], matches, visible)
             found.append(matches)
         return found
 
@@ -95,19 +96,19 @@ class CuratedQuestions:
             else Match(row, same, related)
             for (row, difference, _), same, related in zip(shortlist, *chances, strict=True)
         ]
+        return Matches(sorted(found, key=lambda match: -match.related), self.certain(found))
+
+    def certain(self, found: Sequence[Match]) -> Match | None:
+        """The likeliest row, if it is likely enough and well ahead of any with another answer."""
         best = max(found, key=lambda match: match.same)
+        question, answer = self.questions[best.row], self.answers[best.row]
         rivals = [
-            m.same
-            for m in found
-            if self.answers[m.row] != self.answers[best.row]
-            and self.questions[m.row] != self.questions[best.row]
+            match.same
+            for match in found
+            if self.questions[match.row] != question and self.answers[match.row] != answer
         ]
-        is_certain = best.same >= CERTAIN and odds(best.same) >= np.exp(LEAD) * odds(
-            max(rivals, default=0)
-        )
-        return Matches(
-            sorted(found, key=lambda match: -match.related), best if is_certain else None
-        )
+        is_ahead = odds(best.same) >= LEAD * odds(max(rivals, default=0))
+        return best if best.same >= CERTAIN and is_ahead else None
 
     def verbatim(self, text: str, visible: np.ndarray) -> Match | None:
         rows = self.rows_asking(text, visible)
@@ -120,37 +121,35 @@ class CuratedQuestions:
         offered = offered_in(history[-1]) if history else []
         if not offered or not all(key_of_question(one) in self.by_question for one in offered):
             return None
-        place = picked(text, offered)
+        place = picked(text[:MAX_CHARACTERS], offered)
         rows = [] if place is None else self.rows_asking(offered[place], visible)
         note = Wording("picked from the suggestions", "从推荐的问题中选出")
         return Match(rows[0], 1, 1, note) if rows else None
 
     def earlier_question(self, history: Sequence[str]) -> str | None:
-        """The curated question that the last turn answered, or else the user's last message."""
+        """The curated question that the bot has just answered, or that the user has just asked."""
         if not history:
             return None
-        asked = history[-2] if len(history) > 1 else history[-1]
-        if (row := self.by_answer.get(fingerprint(history[-1]))) is not None:
-            # Rows may share an answer, such as 可以。
-            same = [
-                self.questions[at] for at, a in enumerate(self.answers) if a == self.answers[row]
-            ]
-            return max(same, key=lambda question: len(set(question) & set(asked)))
-        return asked
+        asked = history[-2:][0]
+        rows = self.by_answer.get(fingerprint(history[-1]))  # several may share one, as 可以。
+        rows = rows or self.by_question.get(key_of_question(asked), [])
+        questions = [self.sheet.questions[row] for row in rows]
+        return max(questions, key=lambda question: len({*question} & {*asked}), default=None)
 
     def read_with(self, earlier: str, text: str, matches: Matches, visible: np.ndarray) -> None:
         """Put first the rows that the message asks for together with the earlier question."""
-        found = [one for one in continuations(self.sheet, text, earlier) if visible[one.row]]
-        is_curated = bool(self.rows_asking(earlier, visible))
-        matches.continues = is_curated and is_elliptical(text)
+        alone = matches.certain
+        if alone and leaves_topic(self.sheet.difference(text, alone.row), earlier):
+            matches.certain = None
+        matches.continues = is_elliptical(text)
         note = Wording("read with the question before", "结合上一个问题来理解")
-        whole = [one for one in found if one.gap == 0]
-        if is_curated and len({self.answers[one.row] for one in whole}) == 1:
-            matches.certain = Match(whole[0].row, 1, 1, note)
-        elif likely := [
-            one for one in found if one.gap <= (2 if matches.continues else 1) * is_curated
-        ]:
-            matches.ranked[:0] = [Match(one.row, 0, 1, note) for one in likely[:2]]
+        found = [one for one in continuations(self.sheet, text, earlier) if visible[one.row]]
+        whole = [one.row for one in found if one.gap == 0]
+        if len({self.answers[row] for row in whole}) == 1:
+            matches.certain = Match(whole[0], 1, 1, note)
+        else:
+            likely = [one.row for one in found if one.gap <= (2 if matches.continues else 1)]
+            matches.ranked[:0] = [Match(row, 0, 1, note) for row in likely[:2]]
 
 
 def key_of_question(text: str) -> str:

@@ -16,6 +16,7 @@ from .suggestions import MOST, offer
 
 # The probabilities from which a message counts as one of that kind.
 CRISIS, DECLINED, FOR_OWNER, NOISE = 0.4, 0.6, 0.35, 0.85
+CLEAR_CRISIS = 0.9
 LIKELY = 0.5  # that it is a curated question, though not certainly
 RELATED, WORTH_OFFERING = 0.12, 0.01  # for the best suggestion, and for those below it
 TURNS_AFTER_CRISIS = 6
@@ -32,7 +33,8 @@ TOPICS_IN_CHINESE = {
 
 
 def crisis(scope: SearchScope, message: Message) -> Choice | None:
-    if (chance := message.kinds["crisis"]) < CRISIS:
+    # A sheet may well ask 发烧怎么办, so a hint of danger does not outweigh the owner's answer.
+    if (chance := message.kinds["crisis"]) < (CLEAR_CRISIS if message.matches.certain else CRISIS):
         return None
     reply = Candidate(scope.assets.triage.crisis_reply, "crisis")
     return Choice(
@@ -46,9 +48,8 @@ def curated(scope: SearchScope, message: Message) -> Choice | None:
         return None
     # A question may have several answers. One that was just said waits, unless all were.
     question = sheet.questions[match.row]
-    rows = [
-        r for r in sheet.rows_asking(question, scope.visible.rows) if sheet.questions[r] == question
-    ]
+    asking = sheet.rows_asking(question, scope.visible.rows)
+    rows = [row for row in asking if sheet.questions[row] == question]
     said = set(map(fingerprint, message.history))
     fresh = [row for row in rows if fingerprint(sheet.answers[row]) not in said] or rows
     answers = [candidate(message, replace(match, row=row)) for row in fresh]
@@ -84,9 +85,8 @@ def suggestion(scope: SearchScope, message: Message) -> Choice | None:
     by_answer: dict[str, str] = {}
     for match in ranked:
         question = sheet.questions[match.row]
-        if match.related >= WORTH_OFFERING and not holds_any(
-            question, scope.assets.settings.block_words
-        ):
+        is_blocked = holds_any(question, scope.assets.settings.block_words)
+        if match.related >= WORTH_OFFERING and not is_blocked:
             by_answer.setdefault(sheet.answers[match.row], question)
     if not (questions := list(dict.fromkeys(by_answer.values()))[:MOST]):
         return None

@@ -1,9 +1,11 @@
 """The `calibrate` stage: fit how `default` weighs its signals, on validation pairs."""
 
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...chat.calibration import UNFITTED, Calibration
 from ...storage.cache import File
 from ...storage.files import write_json
 from ..releasing.release import describe, release_files
@@ -11,20 +13,6 @@ from ..runtime.recipe import Recipe
 from ..runtime.run import Progress, Result, Run
 
 MIN_PAIRS = 30
-# With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
-UNFITTED: dict[str, Any] = {
-    "weights": {
-        "fit": 1,
-        "overlap": 0,
-        "agreement": 0,
-        "length": 0,
-        "question": 0,
-        "closeness": 20,
-    },
-    "curve": None,
-    "thresholds": None,
-    "pairs": 0,
-}
 
 
 def calibrate(
@@ -43,9 +31,9 @@ def calibrate(
     )
     enough = split.output.json("counts.json")["valid"]["scored"] >= MIN_PAIRS
     output = run.cached(recipe, partial(write_calibration, files, about, enough, run.progress))
-    fitted = output.json("calibration.json")
-    weights = ", ".join(f"{name} {weight:.3g}" for name, weight in fitted["weights"].items())
-    basis = f"fitted on {fitted['pairs']:,} pairs" if fitted["pairs"] else "too few pairs to fit"
+    fitted = Calibration.read(output.file("calibration.json").checked())
+    weights = ", ".join(f"{name} {weight:.3g}" for name, weight in fitted.weights.items())
+    basis = f"fitted on {fitted.pairs:,} pairs" if fitted.pairs else "too few pairs to fit"
     return Result.of(output, summary=f"{basis}: {weights}")
 
 
@@ -61,4 +49,4 @@ def write_calibration(
         bot = Bot(ReleaseAssets(files, about)).for_evaluation()
         trial = Trial.of(bot, files["valid.parquet"].checked(), progress)
         fitted = trial and fit(trial)
-    write_json(folder / "calibration.json", fitted or UNFITTED)
+    write_json(folder / "calibration.json", asdict(fitted or UNFITTED))

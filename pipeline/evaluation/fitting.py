@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from ...chat.bot import BATCH, Bot
-from ...chat.choosers.default import SHARES, objection
-from ...chat.choosers.signals import SIGNALS, confidence_score, signals
+from ...chat.calibration import SHARES, SIGNALS, Calibration, confidence_score
+from ...chat.choosers.default import objection
+from ...chat.choosers.signals import signals
 from ...chat.systems import SYSTEMS, System
 from ...chat.turn import Candidate
 from ..runtime.run import Progress
@@ -70,20 +70,21 @@ class Trial:
         return statistics(self.queries, replies, self.references, hits)
 
 
-def fit(trial: Trial) -> dict[str, Any] | None:
+def fit(trial: Trial) -> Calibration | None:
+    """The calibration that suits these pairs, unless no query has a candidate."""
     if not any(pool for pool, _ in trial.pools):
         return None
     weights, figures = fit_weights(trial)
     winners = np.array([table[(table @ weights).argmax()] for pool, table in trial.pools if pool])
     best, scores = confidence_score(winners, weights), confidence_score(trial.line_ups, weights)
     slope, intercept = fit_curve(scores, np.arange(scores.shape[1]) == 0)
-    return {
-        "weights": dict(zip(SIGNALS, weights.tolist(), strict=True)),
-        "curve": [slope, intercept],
-        "thresholds": expit(slope * np.quantile(best, SHARES) + intercept).tolist(),
-        "pairs": len(trial.queries),
-        "validation": figures,
-    }
+    return Calibration(
+        weights=dict(zip(SIGNALS, weights.tolist(), strict=True)),
+        curve=[slope, intercept],
+        thresholds=expit(slope * np.quantile(best, SHARES) + intercept).tolist(),
+        pairs=len(trial.queries),
+        validation=figures,
+    )
 
 
 def fit_weights(trial: Trial) -> tuple[np.ndarray, dict[str, float]]:

@@ -24,6 +24,7 @@ SHEET = {
     "杭州店可以停车吗": "门口有车位。",
     "11朵玫瑰多少钱": "99元。",
     "33朵玫瑰多少钱": "259元。",
+    "被花刺扎出血了怎么办": "洗净后贴上创可贴。",
     "可以开发票吗": "可以，下单时填写抬头。",
     "花粉过敏吃几片氯雷他定": "请问医生，我们不懂用药。",
 }
@@ -37,7 +38,7 @@ def bot(trained, tmp_path_factory):
     shutil.copytree(trained.root.parent, folder, dirs_exist_ok=True)
     move_sources(Workspace.at(folder / "workspace"), trained.root.parent)
     rows = "".join(f'{question},"{answer}"\n' for question, answer in SHEET.items())
-    (folder / "faq.csv").write_text(f"问题,答案\n{rows}", "utf-8")
+    (folder / "faq.csv").write_text(f"问题,答案\n{rows}谢谢,不客气。\n", "utf-8")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         overrides = [
@@ -224,6 +225,14 @@ def test_a_follow_up_is_read_with_the_turn_before(bot, messages, question):
 def test_a_follow_up_that_the_sheet_lacks_gets_no_answer(bot):
     for messages in (["周三有什么活动", "那周五呢"], ["苏州店在哪里", "好停车吗"]):
         assert turns(bot, *messages).source in ("suggestion", "fallback")
+
+
+def test_a_greeting_is_not_taken_for_thanks(bot):
+    assert [r.source == "curated" for r in bot.reply_many(["多谢", "你好", "在吗"])] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_sheet_of_one_row_makes_a_bot(workspace, tmp_path):

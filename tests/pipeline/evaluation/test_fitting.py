@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from huiying.chat.choosers.default import threshold
 from huiying.chat.turn import Candidate
 from huiying.pipeline.evaluation.fitting import Trial, fit, fit_curve
 
@@ -23,8 +22,8 @@ def test_only_a_signal_that_tells_the_real_reply_gets_weight():
 
     fitted = fit(Trial(texts, texts, line_ups, pools))
 
-    weights = fitted["weights"]
+    weights = fitted.weights
     assert weights["fit"] == pytest.approx(20, rel=0.15) and weights["overlap"] < 2
-    slope, intercept = fitted["curve"]
+    slope, intercept = fitted.curve
     confidences = expit(slope * line_ups[:, 0, 0] * weights["fit"] + intercept)
-    assert (confidences < threshold(fitted, 0.1)).sum() == 30
+    assert (confidences < fitted.threshold(0.1)).sum() == 30
