@@ -75,7 +75,8 @@ class Document:
     @cached_property
     def newline(self) -> str:
         """LF, with or without a CR before it, or CR alone, as Excel's Macintosh CSV has it."""
-        text = self.start.decode(self.encoding, "replace")
+        # A quoted cell may have line breaks of the other kind.
+        text = re.sub('"[^"]*"', "cell", self.start.decode(self.encoding, "replace"))
         return "\r" if len(re.findall("\r[^\r\n]", text)) > text.count("\n") else "\n"
 
     @cached_property

@@ -322,3 +322,8 @@ def test_a_huge_json_string_takes_linear_time_and_has_a_limit(monkeypatch):
     monkeypatch.setattr(nested, "MAX_JSON_VALUE", 2_000_000)
     with pytest.raises(UserError, match="a string of over 2,000,000 characters"):
         texts("data")
+
+
+def test_a_macintosh_csv_may_have_more_line_feeds_in_its_cells_than_rows():
+    content = '问题,回答\r甲,"一\n二\n三"\r乙,"四\n五"\r'
+    assert texts(save("mac.csv", content)) == [("甲", "一\n二\n三"), ("乙", "四\n五")]
