@@ -51,7 +51,7 @@ def load_bot(workspace: Path | None, release: str | None) -> "Bot":
     try:
         from ...chat import Bot
 
-        return Bot.of(opened)
+        return Bot.of(opened).with_llm()
     finally:
         gc.freeze()
         gc.enable()
