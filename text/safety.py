@@ -8,6 +8,8 @@ from pathlib import Path
 
 from .normalize import rewrite, simplify
 
+OPENING_SET = re.compile(r"^\[(\w+)\](?![?*+{])(.*)")
+
 
 @cache
 def word_list(name: str) -> re.Pattern[str]:
@@ -17,7 +19,12 @@ def word_list(name: str) -> re.Pattern[str]:
 def read_patterns(path: Path) -> re.Pattern[str]:
     """A file's regular expressions, one to a line, as a single one."""
     lines = path.read_text(encoding="utf-8").splitlines()
-    return re.compile("|".join(line for line in lines if line and not line.startswith("#")))
+    return re.compile("|".join(spelt_out(line) for line in lines if line and line[0] != "#"))
+
+
+def spelt_out(line: str) -> str:
+    """`[ab]c` as `ac|bc`. A search is many times faster if each branch opens with a letter."""
+    return OPENING_SET.sub(lambda found: "|".join(first + found[2] for first in found[1]), line)
 
 
 @lru_cache(1)  # both lists are asked about one text in turn
