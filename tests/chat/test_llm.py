@@ -146,6 +146,7 @@ def test_a_bot_that_is_measured_never_asks(bot, trained, site):
         f"\x1b\x00{WRITTEN}\ud83d",
         [{"type": "thinking", "thinking": "对方想出去玩"}, {"type": "text", "text": WRITTEN}],
     ],
+    ids=["tags", "closing tag only", "several", "controls", "parts"],
 )
 def test_only_the_words_for_the_user_are_said(bot, site, content):
     site.answer = completion(content)
