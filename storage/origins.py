@@ -6,7 +6,8 @@ from .files import read_json_or, write_json
 from .releases import origin_path
 from .workspace import Sources, Workspace
 
-BLOCK_WORDS = "chat.block_words"  # the one choice that belongs to the workspace, not to a release
+# The choices that belong to the workspace, not to a release.
+BLOCK_WORDS, CHECKS = "chat.block_words", "operations.checks"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .errors import DamagedError, UserError
 from .files import read_json_or, write_json
 from .forgotten import check_finished
-from .origins import BLOCK_WORDS, Origin
+from .origins import BLOCK_WORDS, CHECKS, Origin
 from .releases import Pointer, Release, open_release
 from .workspace import Workspace
 
@@ -42,12 +42,13 @@ def override(workspace: Workspace, release_id: str) -> None:
 
 
 def restore_choices(workspace: Workspace, release_id: str) -> None:
-    """Have the next `huiying run` read this release's files. The block words stay as they are."""
+    """Have the next `huiying run` read this release's files. Block words and checks stay."""
     if origin := Origin.read(workspace, release_id):
         workspace.save_sources(origin.sources)
-        blocking = [c for c in read_json_or(workspace.choices, []) if c.startswith(BLOCK_WORDS)]
+        saved = read_json_or(workspace.choices, [])
+        own = [choice for choice in saved if choice.startswith((BLOCK_WORDS, CHECKS))]
         reading = [choice for choice in origin.choices if choice.startswith("read.")]
-        write_json(workspace.choices, [*reading, *blocking])
+        write_json(workspace.choices, [*reading, *own])
 
 
 def withdrawing(

@@ -39,7 +39,10 @@ def serve(
     opened = Workspace.at(workspace)
     with listen(host, port, bool(key)) as listener:
         open_release(opened)  # a missing release is reported before the slow imports
-        days = missed_days(opened) if keep_missed else None
+        days = None
+        if keep_missed:
+            days = missed_days(opened)
+            opened.missed.touch()  # which tells `huiying missed` that an empty list is good news
 
         from ..server.api import create_app
         from ..server.run import run_server

@@ -6,14 +6,13 @@ from pathlib import Path
 from ...settings import load_settings
 from ...settings.load import FIELDS, SETTINGS_FILE
 from ...storage.files import read_json_or, write_json
-from ...storage.origins import BLOCK_WORDS
+from ...storage.origins import BLOCK_WORDS, CHECKS
 from ...storage.workspace import Workspace
 
 PATHS = (
     *("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder"),
-    "operations.checks",
+    CHECKS,
 )
-KEPT_BY_RUN = ("read.", "operations.checks=")  # what `huiying run` repeats of the last run
 
 
 def key_of(choice: str) -> str:
@@ -38,6 +37,12 @@ def current(choices: Iterable[str]) -> list[str]:
 def saved(workspace: Workspace) -> list[str]:
     """The choices of the last run that was started by hand."""
     return current(read_json_or(workspace.choices, []))
+
+
+def with_saved_checks(workspace: Workspace, choices: Iterable[str]) -> list[str]:
+    """The choices, with the checks that were last named by hand, even in a rejected run."""
+    checks = [one for one in saved(workspace) if key_of(one) == CHECKS and one != f"{CHECKS}="]
+    return [*(choice for choice in choices if key_of(choice) != CHECKS), *checks]
 
 
 def save(workspace: Workspace, choices: Sequence[str]) -> None:

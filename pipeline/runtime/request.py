@@ -64,21 +64,20 @@ class Request:
     def precedent(self) -> tuple[Sources, list[str]]:
         """The files and choices that hold where the request names none.
 
-        `huiying run` takes the last run's files, how to read them, and its checks.
+        `huiying run` takes the last run's files, and only the choices of how to read them.
         Any other run repeats what built the live release, so no unfinished run can affect it.
         """
         workspace, saved = self.place, choices.saved(self.place)
         if self.starter == "command" and not self.refresh:
-            return workspace.saved_sources(), [
-                c for c in saved if c.startswith(choices.KEPT_BY_RUN)
-            ]
+            return workspace.saved_sources(), [c for c in saved if c.startswith("read.")]
         if origin := Origin.read(workspace, live := live_id(workspace)):
             return origin.sources, choices.current(origin.choices)
         return (workspace.saved_sources(), saved) if live or self.by_hand else (Sources(), [])
 
     def repeated(self) -> list[str]:
         """The precedent's choices. Those of how to read a corpus end when another is named."""
-        return [c for c in self.precedent()[1] if not (self.corpus and c.startswith("read."))]
+        earlier = choices.with_saved_checks(self.place, self.precedent()[1])
+        return [c for c in earlier if not (self.corpus and c.startswith("read."))]
 
     def chosen(self) -> list[str]:
         """Every choice but the earlier block words, each as key=value, weakest first."""

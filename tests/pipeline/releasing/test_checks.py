@@ -13,6 +13,7 @@ from huiying.pipeline.runtime.request import Request
 from huiying.storage.errors import UserError
 from huiying.storage.files import read_json
 from huiying.storage.releases import live_id, report_path
+from huiying.storage.switch import override
 
 __all__ = ["shop"]
 
@@ -48,7 +49,8 @@ def test_the_gate_rejects_only_a_new_failure_and_each_refresh_reports_its_change
     results = refresh(shop, overrides=("operations.checks=checks.tsv",))
     assert results["promote"].outcome == "Promoted" and "4 of 7" in results["promote"].summary
     assert "1 added, 1 changed, 1 removed" in results["changes"].summary
-    assert read_json(report_path(shop, second := live_id(shop), "json"))["changes"] == {
+    second = live_id(shop)
+    assert read_json(report_path(shop, second, "json"))["changes"] == {
         "since": first,
         "scored": first,
         "added": [{"question": "有包间吗", "answer": "有两间。"}],
@@ -57,7 +59,10 @@ def test_the_gate_rejects_only_a_new_failure_and_each_refresh_reports_its_change
         ],
         "removed": [{"question": "可以退货吗", "answer": FAQ["可以退货吗"]}],
     }
-    assert Request(str(shop.root)).settings().operations.checks == str(Path("checks.tsv").resolve())
+    override(shop, first)  # the checks outlast a rollback, and `huiying run` repeats them too
+    for request in (Request(str(shop.root)), Request(str(shop.root), refresh=True)):
+        assert request.settings().operations.checks == str(Path("checks.tsv").resolve())
+    override(shop, second)
 
     write_tsv(Path("faq.tsv"), (edited | {"几点开门": "每天十点开门。"}).items())
     verdict = refresh(shop, starter="schedule")["promote"]
