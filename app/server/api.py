@@ -97,7 +97,7 @@ class Answer(BaseModel, extra="allow"):
     query: str
     reply: str
     source: str = Field(
-        description="crisis, curated, declined, suggestion, fallback, retrieved or generated."
+        description="crisis, curated, declined, suggestion, fallback, retrieved, generated or llm."
     )
     why: str
     confidence: float | None = Field(
