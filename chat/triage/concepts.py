@@ -22,12 +22,13 @@ NUMBER = r"\d+(?:\.\d+)?|[零一二三四五六七八九两十百千万]{2,12}|[
 # 能不能 and a last 不 ask, where any other 不 denies.
 ASKING_NOT = re.compile(r"(.{1,2})[不没]\1|(?<=.)(?:不|没有?)(?=[呀啊呢]?$)")
 NEGATION = re.compile("不|没|无法|无需|^[无非别勿]$|^未(?!来)|禁止")
-PIECE = re.compile(rf"{DAY}|\d+(?:\.\d+)?|[a-z]+")  # found before the rest is cut into words
+PIECE = re.compile(rf"{DAY}|\d+(?:\.\d+)?|[a-z]+[+#]*")  # found before words are cut
+DIRECTION = re.compile("[到至成换转改比减送飞往]|升级|降级")
 COUNT = re.compile(f"({NUMBER})(.?)")
 COURTESIES = ("你好", "谢谢")  # the only fillers whose other spellings mean the same
 LONGEST_WORD = 8
 LISTED_FREQUENCY = 3000  # enough for a phrase of the lexicon to beat the words that it is made of
-CLAUSE = re.compile(r"(?:\w|(?<=\d)\.(?=\d)|(?<=[!-~]) | (?=[!-~]))+")
+CLAUSE = re.compile(r"(?:\w|(?<=\d)\.(?=\d)|(?<=[a-z+])[+#]|(?<=[!-~]) | (?=[!-~]))+")
 
 
 class Concept(NamedTuple):
@@ -35,6 +36,7 @@ class Concept(NamedTuple):
     kind: str  # word, ask, vague, filler, number, day, place, negation, or "contrast N"
     written: str
     clause: int = 0
+    side: int = 0  # how many words of direction, such as 到, stand before it
 
 
 @cache
@@ -80,12 +82,11 @@ def cut(text: str) -> list[str]:
 @lru_cache(2**14)
 def concepts_of(text: str) -> tuple[Concept, ...]:
     """The text's concepts in order, without fillers. A text of nothing else keeps them."""
-    found = [
-        concept._replace(clause=number)
-        for number, clause in enumerate(CLAUSE.findall(block_form(text)))
-        for word in clause_words(clause.replace(" ", ""))
-        for concept in word_concepts(word)
-    ]
+    found, side = [], 0
+    for number, clause in enumerate(CLAUSE.findall(block_form(text))):
+        for word in clause_words(clause.replace(" ", "")):
+            found += [each._replace(clause=number, side=side) for each in word_concepts(word)]
+            side += bool(DIRECTION.search(word))
     return tuple(concept for concept in found if concept.kind != "filler") or tuple(
         Concept(c.name if c.name in COURTESIES else c.written, "word", c.written) for c in found
     )
@@ -105,8 +106,9 @@ def word_concepts(word: str) -> tuple[Concept, ...]:
     if word in lexicon():
         return (lexicon()[word],)
     if day := re.fullmatch(DAY, word):
-        first, last = sorted(int(WEEKDAYS[one or day[1]]) for one in day.groups())
-        return (Concept("".join(map(str, range(first, last + 1))), "day", word),)
+        first, last = (int(WEEKDAYS[one or day[1]]) for one in day.groups())
+        days = ("1234567" * 2)[first - 1 :][: (last - first) % 7 + 1]
+        return (Concept(days, "day", word),)
     if count := COUNT.fullmatch(word):
         number = Concept(f"{number_value(count[1]):.12g}", "number", count[1])
         return (number, *word_concepts(count[2])) if count[2] else (number,)

@@ -77,7 +77,7 @@ class CuratedQuestions:
         shortlists = self.sheet.compare(texts, visible)
         for text, history, shortlist in zip(texts, histories, shortlists, strict=True):
             matches = self.judged(shortlist)
-            if named := self.picked(text, history, visible) or self.verbatim(text, visible):
+            if named := self.verbatim(text, visible) or self.picked(text, history, visible):
                 matches.certain = named
             elif earlier := self.earlier_question(history):
                 self.read_with(earlier, text[:MAX_CHARACTERS], matches, visible)

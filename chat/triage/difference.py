@@ -23,7 +23,7 @@ class Difference:
     def __init__(self, message: Concepts, question: Concepts, answer: Concepts) -> None:
         self.message, self.question = message, question
         self.added = uncovered(message, question)
-        self.missing = uncovered(question, message)
+        self.missing = uncovered(question, message, any_day=True)
         # A clause that asks nothing and shares nothing with the question is background.
         main = {c.clause for c in message if self.added.get(c, 0) < 1 or c.kind in ASKING}
         self.background = {c: s for c, s in self.added.items() if main and c.clause not in main}
@@ -55,6 +55,8 @@ class Difference:
                     f"the answer says nothing of {concept.written}",
                     f"答案没有提到“{concept.written}”",
                 )
+        if is_reversed(self.message, self.question):
+            return Wording("it goes the other way", "方向相反")
         return Wording()
 
     def distances(self, siblings: Sequence[set[str]]) -> list[float]:
@@ -126,14 +128,26 @@ class Difference:
         ]
 
 
-def uncovered(concepts: Concepts, others: Concepts) -> Shares:
+def is_reversed(message: Concepts, question: Concepts) -> bool:
+    """Whether two things have changed sides, as in 上海到北京 and 北京到上海."""
+
+    def order(concepts: Concepts) -> set[tuple[str, str]]:
+        pairs = product([c for c in concepts if c.kind not in ASKING], repeat=2)
+        return {(one.name, other.name) for one, other in pairs if one.side < other.side}
+
+    asked, stored = order(message), order(question)
+    return any((other, one) in stored - asked for one, other in asked - stored)
+
+
+def uncovered(concepts: Concepts, others: Concepts, any_day: bool = False) -> Shares:
+    """The concepts that the others lack. With `any_day`, 周二 is enough to cover 工作日."""
     names = {other.name for other in others}
     days = {day for other in others if other.kind == "day" for day in other.name}
     letters = "".join(other.written + other.name for other in others if other.kind != "vague")
 
     def share(concept: Concept) -> float:
         if concept.kind == "day":
-            return float(days.isdisjoint(concept.name))
+            return float(days.isdisjoint(concept.name) if any_day else not days >= {*concept.name})
         if concept.name in names:
             return 0
         if concept.kind in ("number", "negation", *ASKING) or concept.written.isascii():

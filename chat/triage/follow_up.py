@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from .concepts import Concept, concepts_of, in_plain_words
-from .difference import ASKING, Difference, subjects, total, uncovered
+from .difference import ASKING, Difference, Shares, subjects, total, uncovered
 from .grams import letters_of
 from .sheet import Sheet
 
@@ -44,12 +45,15 @@ def leaves_topic(difference: Difference, earlier: str) -> bool:
     """
     before = concepts_of(earlier)
     kinds = {concept.kind for concept in before} - {"word", *ASKING}
-    return any(concept.kind in kinds for concept in uncovered(list(difference.missing), before))
+    return any(
+        concept.kind in kinds
+        for concept in uncovered(list(difference.missing), before, any_day=True)
+    )
 
 
 def left_over(difference: Difference, earlier: Sequence[Concept]) -> float | None:
     """None if the row owes nothing to one of the two turns, or contradicts the message."""
-    unsupplied = uncovered(list(difference.missing), earlier)
+    unsupplied = uncovered(list(difference.missing), earlier, any_day=True)
     takes_up_earlier = total(subjects(unsupplied)) < total(subjects(difference.missing))
     if difference.conflict or not takes_up_earlier:
         return None
@@ -57,4 +61,20 @@ def left_over(difference: Difference, earlier: Sequence[Concept]) -> float | Non
         return None
     if all(difference.added.get(concept) == 1 for concept in difference.message):
         return None
-    return total(subjects(difference.added)) + total(subjects(unsupplied))
+    gaps = difference.added, unsupplied, dropped_qualifiers(difference, earlier)
+    return sum(total(subjects(gap)) for gap in gaps)
+
+
+def dropped_qualifiers(difference: Difference, earlier: Sequence[Concept]) -> Shares:
+    """What narrowed the earlier question and not the row: 儿童, from 儿童游泳课 to 游泳课多少钱.
+
+    One that the message replaces, as 季卡呢 does after 年卡多少钱, is not dropped.
+    """
+    row, lost = difference.question, uncovered(earlier, difference.question)
+    replaced = {kept.name for one, kept in pairwise(row) if one not in difference.missing}
+    return {
+        one: lost[one]
+        for one, kept in pairwise(earlier)
+        if one.kind not in ASKING and kept.kind not in ASKING
+        if one in lost and kept not in lost and kept.name not in replaced
+    }

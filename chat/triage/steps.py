@@ -64,7 +64,9 @@ def declined(scope: SearchScope, message: Message) -> Choice | None:
     chances = {
         kind: message.kinds.get(kind, 0) for kind in ("own topic", *settings.declined_topics)
     }
-    if holds_any(message.text, settings.declined_words):
+    # A declined word that is then forgotten leaves the settings, and must still be declined.
+    is_forgotten = scope.assets.has_forgotten(message.text)
+    if is_forgotten or holds_any(message.text, settings.declined_words):
         chances["own topic"] = 1
     elif is_likely_curated(message):
         return None  # the owner has chosen to speak of this

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from .concepts import concepts_of, number_value
-from .difference import uncovered
+from .difference import Difference
 from .grams import letters_of
 
 MOST = 3
@@ -38,6 +38,7 @@ def picked(message: str, offered: Sequence[str]) -> int | None:
     if YES.fullmatch(letters):
         return 0 if len(offered) == 1 else None
     concepts = concepts_of(message)
-    holding = [at for at, one in enumerate(offered) if not uncovered(concepts, concepts_of(one))]
+    differences = [Difference(concepts, concepts_of(one), ()) for one in offered]
+    holding = [at for at, each in enumerate(differences) if not (each.added or each.conflict)]
     is_telling = len("".join(concept.written for concept in concepts)) > 1  # unlike 谢谢你
     return holding[0] if is_telling and len(holding) == 1 else None

@@ -17,7 +17,7 @@ from ..corpus.segment import dictionary_file
 from ..indexing.index import NETWORK_FILES, released
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
-from ..training.triage import triage_files
+from ..training.triage import encoder_name, triage_files
 from .scrub import DICTIONARY, scrubbed
 
 
@@ -78,7 +78,7 @@ def describe(run: Run) -> dict[str, Any]:
         "preset": run.settings.preset,
         "rules_off": run.settings.clean.switched_off,
         "chat": run.settings.chat.model_dump(),
-        "triage": run.settings.triage.model_dump(),
+        "triage": run.settings.triage.model_dump() | {"encoder": encoder_name(run.settings.triage)},
         **({"forgotten": forgotten.of_texts()} if forgotten else {}),
     }
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...chat.triage import CLASSIFIERS, MATCHERS, SHEET_VECTORS
+from ...settings.triage import TriageSettings
 from ...storage.cache import File, Output, checked_paths
 from ...storage.files import read_json, write_json
 from ...storage.links import link_or_copy
+from ...storage.releases import Release
 from ..runtime.recipe import Recipe, digests
 from ..runtime.request import RequestedRun
 from ..runtime.run import Result
@@ -35,19 +37,19 @@ def triage(run: RequestedRun, split: Result) -> Result:
         outputs.append(run.cached(recipe, partial(write, *arguments)))
         return outputs[-1]
 
-    def encoded(texts: File, name: str) -> list[File]:
+    def encoded(texts: File | str, name: str = VECTORS) -> list[File]:
         if not encoder:
             return []
-        run.progress(len(outputs) / 9, f"encoding the {texts.path.stem}")
+        run.progress(len(outputs) / 9, "encoding the examples, the corpus's sample and the sheet")
         return [job(write_vectors, encoder, texts, name).file(name)]
 
     corpus = split.outputs[-1]
     rows = corpus.json("counts.json")["curated"]
     texts = job(write_texts, corpus.file("pairs.parquet"))
-    examples = encoded(texts.file("examples.json"), VECTORS)
-    vectors = examples + encoded(texts.file("contexts.json"), VECTORS)
+    examples = encoded("examples")
+    vectors = examples + encoded(texts.file("contexts.json"))
     if rows:
-        practice = encoded(texts.file("practice sheets.json"), VECTORS)
+        practice = encoded("practice")
         job(write_matchers, encoder, [*examples, *practice])
         vectors += encoded(texts.file("sheet.json"), SHEET_VECTORS)
     declined = run.settings.triage.declined_examples
@@ -63,13 +65,23 @@ def encoder_outputs(run: RequestedRun) -> list[Output]:
     model = pretrained_encoder(run.settings)
     if not model or (is_sample and "encoder" not in settings.model_fields_set):
         return []
-    # A refresh needs neither the hub's cache nor the folder that the model came from.
-    if base and base.description.get("triage", {}).get("encoder") == settings.encoder:
+    if base and not model.at_hand() and encoder_of(base) == encoder_name(settings):
+        # A refresh needs neither the hub's cache nor the folder that the model came from.
         kept = {name: file for name, file in base.files.items() if name.startswith("encoder/")}
         return [run.cached(Recipe("triage", digests(kept)), partial(write_links, kept))]
     source = model.fetch(run)
     recipe = Recipe("triage", model.version(source), modules=[write_encoder.__module__])
     return [run.cached(recipe, partial(write_encoder, source))]
+
+
+def encoder_name(settings: TriageSettings) -> str:
+    """What a release calls its encoder: the last part of a hub id or a folder, and so no path."""
+    return Path(settings.encoder).name
+
+
+def encoder_of(release: Release) -> str | None:
+    holds_one = any(name.startswith("encoder/") for name in release.files)
+    return release.description["triage"]["encoder"] if holds_one else None
 
 
 def triage_files(outputs: Sequence[Output]) -> dict[str, File]:
@@ -88,25 +100,27 @@ def write_links(files: Files, folder: Path) -> None:
 
 
 def write_texts(pairs: File, folder: Path) -> None:
-    """Each set of texts that is encoded on its own, and what the user's data teaches."""
+    """What the user's data teaches, and each part of it that is encoded on its own."""
     from ...chat.triage.curated import read_sheet
-    from ...chat.triage.fitting import UserTexts, example_texts, practice_texts
+    from ...chat.triage.fitting import UserTexts
     from ...chat.triage.sheet import shortened
 
     user = UserTexts.read(pairs.checked())
     write_json(folder / "user.json", user)
-    write_json(folder / "examples.json", example_texts())
-    write_json(folder / "practice sheets.json", practice_texts())
     write_json(folder / "contexts.json", user.contexts)
     write_json(
         folder / "sheet.json", shortened([text for side in read_sheet(pairs.path) for text in side])
     )
 
 
-def write_vectors(encoder: Files, texts: File, name: str, folder: Path) -> None:
+def write_vectors(encoder: Files, texts: File | str, name: str, folder: Path) -> None:
+    """Encode the texts of a file, or the project's own "examples" or "practice" sheets."""
+    from ...chat.triage.fitting import example_texts, practice_texts
     from ...chat.triage.vectors import save_vectors
 
-    listed, model = read_json(texts.checked()), open_encoder(encoder, [])
+    own = {"examples": example_texts, "practice": practice_texts}
+    listed = own[texts]() if isinstance(texts, str) else read_json(texts.checked())
+    model = open_encoder(encoder, [])
     assert model
     save_vectors(listed, model(listed), made(folder / name))
 

@@ -66,6 +66,7 @@ def test_releases_share_the_encoder_and_a_copy_answers_without_its_source(copied
     assert "1 added and 1 removed" in results["split"].summary
     second, weights = results["release"].path, Path("encoder/model.safetensors")
     assert first != second and (first / weights).samefile(second / weights)
+    assert str(tmp_path) not in (second / "release.json").read_text("utf-8")
     elsewhere = shutil.copytree(second, tmp_path / "elsewhere")
     shutil.rmtree(copied.root)
     replies = Bot.load(elsewhere).reply_many(["请问啥时候开门", "我不想活了"])
