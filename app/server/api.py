@@ -1,15 +1,11 @@
 """The application, and the endpoints that are Huiying's own."""
 
-import mimetypes
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, ConfigDict, Field
@@ -17,15 +13,13 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ...storage.releases import report_path
 from ...storage.workspace import Workspace
-from . import completions
+from . import completions, page
 from .attachments import WithoutAttachments
 from .errors import MAX_BODY, ApiError, Failure, handle_errors
 from .guard import Guard
 from .metrics import Measured
 from .service import Served, Service
 
-STATIC = Path(__file__).with_name("static")
-PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 # The report quotes the corpus, so it gets no share of the page's origin, where the key is.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -55,9 +49,8 @@ def create_app(
     app.state.service = service
     app.include_router(completions.router)
     app.include_router(router)
-    # Windows's registry may call it plain text, and a browser then refuses the page's modules.
-    mimetypes.add_type("text/javascript", ".js")
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.include_router(page.router)
+    app.mount("/static", page.PageFiles())
     handle_errors(app)
     app.add_middleware(WithoutAttachments)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
@@ -91,6 +84,8 @@ class Considered(BaseModel, extra="allow"):
     signals: dict[str, float] = Field(description="What the score is made of.")
     found_by: list[str] = Field(description="The searches of `default` that found it.")
     note: str
+    note_zh: str = Field(description="The note in Chinese.")
+    ruled_out: bool = Field(description="It could not be the reply, whatever its score.")
 
 
 class Answer(BaseModel, extra="allow"):
@@ -100,6 +95,7 @@ class Answer(BaseModel, extra="allow"):
         description="crisis, curated, declined, suggestion, fallback, retrieved, generated or llm."
     )
     why: str
+    why_zh: str = Field(description="The reason in Chinese.")
     confidence: float | None = Field(
         description="From 0 to 1. Small talk has one only under `default`."
     )
@@ -152,8 +148,3 @@ def report(service: Served) -> Response:
     return Response(
         html, media_type="text/html", headers={"Content-Security-Policy": REPORT_POLICY}
     )
-
-
-@router.get("/", include_in_schema=False)
-async def page() -> FileResponse:
-    return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})

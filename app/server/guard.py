@@ -1,11 +1,13 @@
 """Who may use the server: whoever holds the key or, with none set, programs on this machine."""
 
+import hmac
 import re
 from base64 import b64decode
 from secrets import compare_digest
 
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import cookie_parser
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .errors import MAX_BODY, ApiError, too_large
 
@@ -22,6 +24,10 @@ class Guard:
     def __init__(self, app: ASGIApp, key: str) -> None:
         self.app = app
         self.key = key.encode()
+        # A link cannot carry a header, so the page's link to the report relies on a cookie.
+        # Other ports of this host get it too: it must not hold the key, or share their name.
+        digest = hmac.digest(self.key, b"report", "sha256").hex()
+        self.cookie_name, self.report_pass = f"huiying_report_{digest[:8]}", digest[8:]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
@@ -31,14 +37,33 @@ class Guard:
             # Starlette's own limit would answer a declared length in plain text.
             if not refusal and int(headers.get("content-length", 0)) > MAX_BODY:
                 refusal = too_large()
+            if self.key and not refusal and scope["path"] == "/welcome":
+                send = self.with_report_pass(send)
         await (refusal.response() if refusal else self.app)(scope, receive, send)
+
+    def with_report_pass(self, send: Send) -> Send:
+        """The same `send`, whose response sets the cookie that opens the report."""
+        cookie = f"{self.cookie_name}={self.report_pass}; HttpOnly; SameSite=Lax"
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).append("Set-Cookie", cookie)
+            await send(message)
+
+        return sending
+
+    def has_report_pass(self, headers: Headers) -> bool:
+        given = cookie_parser(headers.get("cookie", "")).get(self.cookie_name, "")
+        return compare_digest(given.encode(), self.report_pass.encode())
 
     def check_key(self, path: str, headers: Headers) -> ApiError | None:
         """The refusal, unless the path is public or the request has the key."""
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        # A link cannot carry a header, so for the report the browser asks for a password.
-        # It then sends that unasked, which is why no other path takes it.
+        # Without the cookie, the browser asks for a password for the report. It sends either
+        # unasked, which is why no other path takes them.
         by_link = path == "/report"
+        if by_link and self.has_report_pass(headers):
+            return None
         basic = by_link and scheme.lower() == "basic"
         given = password(token) if basic else token.strip().encode()
         if PUBLIC.fullmatch(path) or compare_digest(given, self.key):

@@ -1,111 +1,157 @@
-// The conversation. It lives in this tab only: the server keeps none of it.
-import { element, explanation, summary } from "./why.js";
-import { language, switchLanguage, word } from "./words.js";
+// What the user and the server do to the state. Each change is saved, and the page drawn from it.
+import { $ } from "./dom.js";
+import { draw } from "./draw.js";
+import { historyFor, request } from "./server.js";
+import { save, state } from "./state.js";
+import { isChinese } from "./words.js";
 
-const HISTORY = 10; // exchanges sent along with a query
-const $ = (id) => document.getElementById(id);
+const SLOW_MS = 8000; // from then on the user may try again, and the next message need not wait
+const PHONE = matchMedia("(max-width: 760px)"); // as in page.css
+const attempts = new Map(); // the AbortController of each exchange that is under way
 
-let exchanges = []; // each has a query, and an answer from every system asked
-
-async function ask(query, system, earlier) {
-  // Under comparison, each system hears its own side of the conversation.
-  const history = earlier.slice(-HISTORY).flatMap(({ query, answers }) => {
-    return [query, (answers.find((answer) => answer.system === system) ?? answers[0]).reply];
-  });
-  const key = $("key").value.trim().replace(/[^ -~]/g, "?"); // a header holds ASCII only
-  const response = await fetch("reply", {
-    method: "POST",
-    headers: { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) },
-    body: JSON.stringify({ query, history, system }),
-  });
-  const body = await response.json();
-  if (!response.ok) throw body;
-  return body;
+function change(record, fields) {
+  Object.assign(record, fields);
+  save();
+  draw();
 }
 
-async function send() {
-  const query = $("query").value.trim();
-  if (!query || $("send").disabled) return;
-  const bubble = element("p", "query", query);
-  $("log").append(bubble);
-  $("query").value = "";
-  $("send").disabled = $("reset").disabled = $("problem").hidden = true;
-  try {
-    const systems = $("compare").checked ? ["default", "paper"] : [null];
-    const answers = await Promise.all(systems.map((system) => ask(query, system, exchanges)));
-    exchanges.push({ query, answers });
-    $("key-row").hidden = true;
-    $("log").append(replies(answers));
-    explain(answers);
-    showReportLink();
-  } catch ({ error }) {
-    bubble.remove();
-    $("query").value = query + $("query").value; // nothing typed is lost
-    $("problem").textContent = error ? word(error.code, error.message) : word("offline");
-    $("problem").hidden = false;
-    if (error?.code === "invalid_api_key") $("key-row").hidden = false;
-  }
-  $("send").disabled = $("reset").disabled = false;
+function send(query) {
+  const systems = state.compare ? ["default", "paper"] : [null];
+  const exchange = { query, systems, status: "queued", answers: [], problem: null };
+  change(state, { exchanges: [...state.exchanges, exchange], explained: null });
   $("log").scrollTop = $("log").scrollHeight;
+  askNext();
 }
 
-function replies(answers) {
-  const bubbles = answers.map((answer) => {
-    const why = element("button", "open", word("why"));
-    why.onclick = () => {
-      explain(answers);
-      document.body.classList.add("explaining"); // on a phone the panel covers the chat
-    };
-    const label = answers.length > 1 && `${answer.system} · `;
-    const footer = element("small", "", label, summary(answer), " ", why);
-    return element("div", "reply", element("p", "", answer.reply), footer);
-  });
-  return element("div", "replies", ...bubbles);
+function retry(exchange) {
+  abandon(exchange);
+  change(exchange, { status: "queued", problem: null });
+  askNext();
 }
 
-function explain(answers) {
-  $("why").replaceChildren(...(answers?.map(explanation) ?? [element("p", "hint", word("hint"))]));
-  $("panel").scrollTop = 0;
+function abandon(exchange) {
+  attempts.get(exchange)?.abort();
+  attempts.delete(exchange);
 }
 
-async function showReportLink() {
-  $("report").hidden = !(await (await fetch("health")).json()).report;
-}
-
-function render() {
-  document.documentElement.lang = language();
-  for (const node of document.querySelectorAll("[data-word]")) {
-    node.textContent = word(node.dataset.word);
-  }
-  $("query").placeholder = $("query").ariaLabel = word("placeholder");
-  $("log").replaceChildren(
-    ...exchanges.flatMap(({ query, answers }) => [element("p", "query", query), replies(answers)]),
+// One at a time and in order, so that each message is read with the replies before it.
+async function askNext() {
+  const withStatus = (status) => state.exchanges.find((exchange) => exchange.status === status);
+  const exchange = withStatus("queued");
+  if (!exchange || withStatus("waiting")) return;
+  const attempt = new AbortController();
+  const moveOn = (fields) => {
+    if (attempts.get(exchange) !== attempt) return;
+    change(exchange, fields);
+    askNext();
+  };
+  attempts.set(exchange, attempt);
+  change(exchange, { status: "waiting" });
+  const timer = setTimeout(moveOn, SLOW_MS, { status: "slow" });
+  const outcome = await answersTo(exchange, attempt).then(
+    (answers) => ({ status: "answered", answers }),
+    (problem) => ({ status: "failed", problem }),
   );
-  explain(exchanges.at(-1)?.answers);
+  clearTimeout(timer);
+  moveOn(outcome);
+  if (outcome.answers) lookAround();
 }
 
+function answersTo(exchange, attempt) {
+  const earlier = state.exchanges.slice(0, state.exchanges.indexOf(exchange));
+  const answers = exchange.systems.map((system) => {
+    const body = { query: exchange.query, history: historyFor(system, earlier), system };
+    return withKey("reply", body, attempt);
+  });
+  return Promise.all(answers);
+}
+
+// A request that needs the key, if the server has one. Its outcome says whether the key is right.
+async function withKey(path, body, attempt) {
+  const { key } = state;
+  try {
+    const content = await request(path, key, body, attempt);
+    state.keyProblem = null;
+    return content;
+  } catch (problem) {
+    if (problem.code === "invalid_api_key" && key === state.key) {
+      state.keyProblem = key ? "keyWrong" : "keyNeeded";
+    }
+    throw problem;
+  }
+}
+
+// Learn what the release offers, which may change at any time. What lacked the key is sent again.
+async function lookAround() {
+  try {
+    const [welcome, health] = await Promise.all([withKey("welcome"), request("health", "")]);
+    change(state, { questions: welcome.questions, hasReport: health.report });
+    state.exchanges.filter(({ problem }) => problem?.code === "invalid_api_key").forEach(retry);
+  } catch (problem) {
+    const keyIsUnchecked = state.keyProblem && problem.code !== "invalid_api_key";
+    change(state, keyIsUnchecked ? { keyProblem: "offline" } : {});
+  }
+}
+
+function explain(exchange, answer) {
+  // On a phone the panel covers the chat, so it gets a history entry for Back to leave.
+  if (PHONE.matches && !history.state?.explaining) history.pushState({ explaining: true }, "");
+  change(state, { explained: { exchange, answer } });
+  if (PHONE.matches) $("close").focus();
+}
+
+function closePanel() {
+  if (history.state?.explaining) history.back();
+}
+
+function sendDraft(event) {
+  event.preventDefault();
+  const query = $("query").value.trim();
+  $("query").focus();
+  if (!query) return;
+  state.draft = "";
+  send(query);
+}
+
+$("form").onsubmit = sendDraft;
 $("query").onkeydown = (event) => {
   // Enter also confirms an input method's text. Safari has ended the composition by now,
   // and only the key code tells.
   const composing = event.isComposing || event.keyCode === 229;
-  if (event.key !== "Enter" || event.shiftKey || composing) return;
-  event.preventDefault();
-  send();
+  if (event.key === "Enter" && !event.shiftKey && !composing) sendDraft(event);
 };
-$("form").onsubmit = (event) => {
+$("query").oninput = () => (state.draft = $("query").value);
+$("key").oninput = () => (state.key = $("key").value);
+$("key-row").onsubmit = async (event) => {
   event.preventDefault();
-  $("query").focus();
-  send();
+  await lookAround();
+  $(state.keyProblem ? "key" : "query").select();
 };
-$("close").onclick = () => document.body.classList.remove("explaining");
+$("log").onclick = ({ target }) => {
+  const { action, question, exchange, answer } = target.dataset;
+  if (action === "send") send(question);
+  if (action === "retry") retry(state.exchanges[exchange]);
+  if (action === "explain") explain(Number(exchange), Number(answer));
+};
+$("compare").onchange = () => change(state, { compare: $("compare").checked });
+$("language").onclick = () => change(state, { language: isChinese() ? "en" : "zh-CN" });
+$("close").onclick = closePanel;
 $("reset").onclick = () => {
-  exchanges = [];
-  document.body.classList.remove("explaining");
-  render();
+  state.exchanges.forEach(abandon);
+  change(state, { exchanges: [], explained: null });
+  closePanel();
+  lookAround();
 };
-$("language").onclick = () => {
-  switchLanguage();
-  render();
-};
-render();
-showReportLink();
+window.onpopstate = draw;
+window.onpagehide = document.onvisibilitychange = save; // with what has been typed
+
+draw();
+// A reload cuts off what is under way, which a browser may report as a failure. So what came
+// after the last reply is asked again.
+const lastAnswered = state.exchanges.findLastIndex(({ status }) => status === "answered");
+for (const [at, exchange] of state.exchanges.entries()) {
+  const isSettled = at <= lastAnswered && ["answered", "failed"].includes(exchange.status);
+  if (!isSettled) Object.assign(exchange, { status: "queued", problem: null });
+}
+askNext();
+lookAround();

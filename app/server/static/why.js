@@ -1,15 +1,9 @@
 // Show how a reply was chosen.
-import { word } from "./words.js";
+import { element } from "./dom.js";
+import { inLanguage, word } from "./words.js";
 
 const SHOWN = 3; // rows of each list; the rest are folded
-
-// Strings become text nodes, so nothing from a user or the corpus is ever parsed as HTML.
-export function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children.filter(Boolean));
-  return node;
-}
+const LISTS = { curated: "curatedList", retrieved: "retrievedList" }; // any other was generated
 
 export function summary(answer) {
   const confidence = answer.confidence?.toFixed(2);
@@ -17,23 +11,29 @@ export function summary(answer) {
   return parts.filter(Boolean).join(" · ");
 }
 
-export function explanation(answer) {
-  const ranked = [...answer.candidates].sort((a, b) => b.score - a.score);
-  const winner = ranked.find((c) => c.text === answer.reply && c.source === answer.source);
-  ranked.sort((a, b) => (b === winner) - (a === winner));
-  const stored = ranked.filter((c) => c.source !== "generated");
-  const generated = ranked.filter((c) => c.source === "generated");
-  const rows = (candidates) => candidates.map((c) => candidateRow(c, c === winner));
+// A phone has room only for the answer whose Why? was pressed, which `isChosen`.
+export function explanation(answer, isChosen) {
   return element(
     "article",
-    "",
+    isChosen ? "" : "other",
     element("h2", "", answer.system, element("small", "", `${word("release")} ${answer.release}`)),
     element("div", "chosen", element("p", "", answer.reply), element("small", "", summary(answer))),
-    element("p", "reason", answer.why),
-    list("contexts", contextRows(stored)),
-    list("retrievedList", rows(stored)),
-    list("generatedList", rows(generated)),
+    element("p", "reason", inLanguage(answer, "why")),
+    ...(answer.candidates ? lists(answer) : [element("p", "hint", word("notKept"))]),
   );
+}
+
+function lists({ candidates, reply, source }) {
+  const ranked = [...candidates].sort((a, b) => b.score - a.score);
+  const winner = ranked.find((c) => c.text === reply && c.source === source && !c.ruled_out);
+  ranked.sort((a, b) => (b === winner) - (a === winner));
+  const inList = (name) => ranked.filter((c) => (LISTS[c.source] ?? "generatedList") === name);
+  return [
+    list("contexts", contextRows(inList("retrievedList"))),
+    ...["curatedList", "retrievedList", "generatedList"].map((name) => {
+      return list(name, inList(name).map((c) => candidateRow(c, c === winner)));
+    }),
+  ];
 }
 
 function contextRows(stored) {
@@ -45,15 +45,17 @@ function contextRows(stored) {
 }
 
 function candidateRow(candidate, won) {
-  const signals = Object.entries(candidate.signals).map(([name, v]) => `${name} ${v?.toFixed(2)}`);
-  const context = candidate.context && `↳ ${candidate.context}`;
-  const details = [context, candidate.note, ...candidate.found_by, ...signals];
+  const { text, context, score, signals, found_by: searches, ruled_out: ruledOut } = candidate;
+  const figures = Object.entries(signals).map(([name, v]) => `${word(name)} ${v?.toFixed(2)}`);
+  const note = inLanguage(candidate, "note");
+  const details = [context && `↳ ${context}`, !ruledOut && note, ...searches.map((name) => word(name))];
   return row(
-    won ? "candidate winner" : "candidate",
-    candidate.score,
-    candidate.text,
+    `candidate${won ? " winner" : ""}${ruledOut ? " ruled-out" : ""}`,
+    score,
+    ruledOut ? element("s", "", text) : text,
     won && element("mark", "", word("winner")),
-    element("small", "", details.filter(Boolean).join(" · ")),
+    ruledOut && element("mark", "", word("ruledOut"), note),
+    element("small", "", [...details, ...figures].filter(Boolean).join(" · ")),
   );
 }
 
