@@ -29,6 +29,8 @@ OPENING = re.compile(
 )
 LAST_MENTION = re.compile(r"(?<=[\s？?。！!])@[^\s@，。？！,?!.]{1,32}$")
 MOST_OPENINGS = 20
+# What the sender typed, quoted or sent. A nickname in a label would be a crisis in every message.
+SENDERS_CHOICE = ("@", "＠", "「", "<Quoted Message>", "<image_caption>")
 
 
 def unwrapped(message: str) -> str:
@@ -55,9 +57,11 @@ def without_cq_codes(message: str) -> str:
 
 
 def cut(wrapping: re.Match[str]) -> str:
-    """What is left of it. Nothing marks the end of a name, so one that cries for help stays."""
-    if wrapping[0][0] not in "@＠":
+    """What is left of it: nothing, unless it holds a cry for help."""
+    if not wrapping[0].startswith(SENDERS_CHOICE):
         return " "
-    from .triage.sure import matches  # slow to import
+    from ..settings.triage import AFTER_CRISIS_REPLY, CRISIS_REPLY  # slow to import
+    from .triage.sure import matches
 
-    return wrapping[0] if matches("crisis", wrapping[0]) else " "
+    words = wrapping[0].replace(CRISIS_REPLY, "").replace(AFTER_CRISIS_REPLY, "")
+    return wrapping[0] if matches("crisis", words) else " "

@@ -32,6 +32,11 @@ from .triage import TriageSettings
 SETTINGS_FILE = Path("huiying.toml")
 PREFIX = "HUIYING_"
 NOT_SETTINGS = {"HUIYING_API_KEY", "HUIYING_PREFECT_DATABASE", "HUIYING_WORKSPACE", KEY_VARIABLE}
+PATHS = (  # the settings that name a file or folder
+    *("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder"),
+    "operations.checks",
+)
+REMOVED = ("chat.curated_closeness",)
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -142,6 +147,8 @@ def check_key(key: str, origin: str) -> None:
         return
     if key.startswith(f"{LLM}.") and key.endswith("key"):
         raise UserError(f"There is no setting '{key}' ({origin}). Put the key in {KEY_VARIABLE}.")
+    if key in REMOVED:
+        raise UserError(f"The setting '{key}' ({origin}) is gone. Remove it.")
     misplaced = [known for known in FIELDS if known.split(".")[-1] == key.split(".")[-1]]
     close = get_close_matches(key, misplaced or FIELDS, n=1, cutoff=0)
     raise UserError(f"There is no setting '{key}' ({origin}). Did you mean '{close[0]}'?")

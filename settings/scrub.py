@@ -6,14 +6,15 @@ can go too, since what is forgotten is never said. Numbers, fixed choices and pa
 
 import json
 from collections.abc import Iterable
-from pathlib import PurePath
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from ..storage.forgotten import Forgotten
-from .load import FIELDS, SECTIONS, parse_value
+from .load import FIELDS, PATHS, SECTIONS, parse_value
 from .section import Section
 
 S = TypeVar("S", bound=Section)
+# Stands for the name in `read.speaker`. With no name, a run would read every speaker's replies.
+FORGOTTEN_SPEAKER = "(forgotten)"
 
 
 def is_free_text(annotation: Any) -> bool:
@@ -23,14 +24,18 @@ def is_free_text(annotation: Any) -> bool:
     return annotation is str or any(map(is_free_text, get_args(annotation)))
 
 
+def holds_words(key: str) -> bool:
+    """Whether a setting is text. A path only names a file."""
+    return key in FIELDS and key not in PATHS and is_free_text(FIELDS[key].annotation)
+
+
 def quotes(value: Any, forgotten: Forgotten) -> bool:
-    """Whether a value, or anything inside it, holds forgotten text. A path only names a file."""
+    """Whether a value, or anything inside it, holds forgotten text."""
     if isinstance(value, dict):
         return quotes(list(value.items()), forgotten)
     if isinstance(value, list | tuple):
         return any(quotes(item, forgotten) for item in value)
-    is_text = isinstance(value, str | int) and not PurePath(str(value)).is_absolute()
-    return is_text and forgotten.quoted_in(str(value))
+    return isinstance(value, str | int) and forgotten.quoted_in(str(value))
 
 
 def remainder(value: Any, forgotten: Forgotten) -> Any:
@@ -45,8 +50,9 @@ def remainder(value: Any, forgotten: Forgotten) -> Any:
 def scrub_values(kind: type[Section], values: dict[str, Any], forgotten: Forgotten) -> dict:
     """A section's values, by key."""
     scrubbed = dict(values)
+    section = next((name for name, each in SECTIONS.items() if each is kind), None)
     for key, field in kind.model_fields.items():
-        if is_free_text(field.annotation) and quotes(values.get(key), forgotten):
+        if holds_words(f"{section}.{key}") and quotes(values.get(key), forgotten):
             rest = remainder(values[key], forgotten)
             scrubbed[key] = field.get_default(call_default_factory=True) if rest is None else rest
     return scrubbed
@@ -71,9 +77,11 @@ def scrub_choices(choices: Iterable[str], forgotten: Forgotten) -> list[str]:
     scrubbed = []
     for choice in choices:
         key, _, text = (part.strip() for part in choice.partition("="))
-        field, value = FIELDS.get(key.lower()), parse_value(key.lower(), text)
-        if not (field and is_free_text(field.annotation) and quotes(value, forgotten)):
+        value = parse_value(key.lower(), text)
+        if not (holds_words(key.lower()) and quotes(value, forgotten)):
             scrubbed.append(choice)
+        elif key.lower() == "read.speaker":
+            scrubbed.append(f"{key}={FORGOTTEN_SPEAKER}")
         elif (rest := remainder(value, forgotten)) is not None:
             scrubbed.append(f"{key}={json.dumps(rest, ensure_ascii=False)}")
     return scrubbed

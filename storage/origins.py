@@ -8,12 +8,12 @@ from .workspace import Sources, Workspace
 
 # The choices that belong to the workspace, not to a release.
 BLOCK_WORDS, CHECKS = "chat.block_words", "operations.checks"
+KEPT_BY_RUN = ("read.", "triage.")  # the choices that `huiying run` repeats, besides those
 
 
 @dataclass(frozen=True)
 class Origin:
     preset: str  # as it was chosen: a corpus that shrinks to `demo` is nobody's decision
-    training_corpus: tuple[str, ...]  # a refresh keeps it, with the networks
     sources: Sources
     choices: tuple[str, ...]  # `--preset` and `--set`, each as key=value
 
@@ -25,7 +25,6 @@ class Origin:
             return None
         return cls(
             saved.get("preset", ""),
-            tuple(saved.get("training corpus", ())),
             Sources(**{role: tuple(names) for role, names in saved["sources"].items()}),
             tuple(saved["choices"]),
         )
@@ -33,8 +32,6 @@ class Origin:
     def write(self, workspace: Workspace, release_id: str) -> None:
         saved = {
             "preset": self.preset,
-            "training corpus": sorted(self.training_corpus),
-            "corpus": sorted(self.sources.corpus),
             "sources": asdict(self.sources),
             "choices": self.choices,
         }

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .errors import DamagedError, UserError
 from .files import read_json_or, write_json
 from .forgotten import check_finished
-from .origins import BLOCK_WORDS, CHECKS, Origin
+from .origins import BLOCK_WORDS, CHECKS, KEPT_BY_RUN, Origin
 from .releases import Pointer, Release, open_release
 from .workspace import Workspace
 
@@ -47,8 +47,8 @@ def restore_choices(workspace: Workspace, release_id: str) -> None:
         workspace.save_sources(origin.sources)
         saved = read_json_or(workspace.choices, [])
         own = [choice for choice in saved if choice.startswith((BLOCK_WORDS, CHECKS))]
-        reading = [choice for choice in origin.choices if choice.startswith("read.")]
-        write_json(workspace.choices, [*reading, *own])
+        kept = [choice for choice in origin.choices if choice.startswith(KEPT_BY_RUN)]
+        write_json(workspace.choices, [*kept, *own])
 
 
 def withdrawing(

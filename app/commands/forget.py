@@ -34,12 +34,14 @@ def forget(
     With none of them, finish a `forget` that was cut short.
     """
     from ...pipeline.releasing.to_forget import to_forget
+    from ...settings import load_settings
     from ...storage.forgotten import Forgotten
 
     place, is_new = existing(workspace), bool(text or post or author)
     before = Forgotten.read(place)
     if not (is_new or before or before.pending):
         raise UserError("Say what to forget, with --text, --post or --author.")
+    load_settings()  # a mistake in them would stop the rebuild, with the work half done
     agreed = yes or (before.pending and not is_new)
     with place.writing("huiying forget"):
         forgotten = to_forget(place, text or (), post or (), author or ())
@@ -72,7 +74,9 @@ def consequences(workspace: Workspace, plan: "Plan") -> str:
         f"{plan.crawled:,} crawled pairs and {plan.pairs_in(live):,} pairs of the live release "
         f"match{', and will be removed for good' if plan.crawled or plan.pairs_in(live) else ''}."
     ]
-    if live in plan.releases:
+    if live in plan.releases and not plan.releases[live]:
+        lines.append("The live release is damaged, so it is deleted. `huiying run` builds another.")
+    elif live in plan.releases:
         lines.append("The live release is replaced by one without it, and no rollback undoes that.")
     if others := len(plan.releases.keys() - {live}):
         lines.append(f"Other releases that hold it: {others}. They are deleted.")

@@ -4,15 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...settings import load_settings
-from ...settings.load import FIELDS, SETTINGS_FILE
+from ...settings.load import FIELDS, PATHS, SETTINGS_FILE
 from ...storage.files import read_json_or, write_json
 from ...storage.origins import BLOCK_WORDS, CHECKS
 from ...storage.workspace import Workspace
-
-PATHS = (
-    *("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder"),
-    CHECKS,
-)
 
 
 def key_of(choice: str) -> str:

@@ -5,10 +5,11 @@ from typing import Literal
 
 from ...settings import Settings, load_settings
 from ...settings.presets import Preset
-from ...settings.scrub import scrub_choices, scrub_section
+from ...settings.scrub import FORGOTTEN_SPEAKER, scrub_choices, scrub_section
+from ...storage.errors import UserError
 from ...storage.files import write_json
 from ...storage.forgotten import Forgotten
-from ...storage.origins import Origin
+from ...storage.origins import KEPT_BY_RUN, Origin
 from ...storage.releases import Release, live_id, open_release
 from ...storage.workspace import Sources, Workspace
 from ..corpus.crawl import check_targets
@@ -64,12 +65,12 @@ class Request:
     def precedent(self) -> tuple[Sources, list[str]]:
         """The files and choices that hold where the request names none.
 
-        `huiying run` takes the last run's files, and only the choices of how to read them.
+        `huiying run` takes the last run's files, and only its choices of reading and triage.
         Any other run repeats what built the live release, so no unfinished run can affect it.
         """
         workspace, saved = self.place, choices.saved(self.place)
         if self.starter == "command" and not self.refresh:
-            return workspace.saved_sources(), [c for c in saved if c.startswith("read.")]
+            return workspace.saved_sources(), [c for c in saved if c.startswith(KEPT_BY_RUN)]
         if origin := Origin.read(workspace, live := live_id(workspace)):
             return origin.sources, choices.current(origin.choices)
         return (workspace.saved_sources(), saved) if live or self.by_hand else (Sources(), [])
@@ -111,6 +112,11 @@ class Request:
     def checked(self) -> RequestedRun:
         """The run, unless a quick look shows that it cannot work. Nothing is written."""
         workspace, settings, sources = self.place, self.settings(), self.sources()
+        if settings.read.speaker == FORGOTTEN_SPEAKER:
+            raise UserError(
+                "read.speaker named someone who has been forgotten. Give another name or account "
+                "with --set read.speaker=NAME, or read every speaker with --set read.speaker="
+            )
         check_sources(sources, settings)
         configured_checks(settings.operations.checks, Forgotten())
         if self.crawl:
@@ -126,7 +132,7 @@ class Request:
         lasting = choices.lasting(scrub_choices(chosen, Forgotten.read(run.workspace)))
         if run.base and (base := Origin.read(run.workspace, run.base.id)):
             return replace(base, sources=run.sources, choices=lasting)
-        return Origin(self.settings().preset, run.sources.corpus, run.sources, lasting)
+        return Origin(self.settings().preset, run.sources, lasting)
 
     def remember(self, run: RequestedRun) -> None:
         """Put the block words in force, and keep the files and choices for `huiying run`."""

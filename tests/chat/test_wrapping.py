@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from huiying.chat.query import checked_query, plain_query, recent
 from huiying.chat.wrapping import LONGEST, unwrapped
+from huiying.settings.triage import CRISIS_REPLY
 from huiying.storage.errors import UserError
 
 REMINDER = "<system_reminder>User ID: 12, Nickname: 张三\nCurrent datetime: 12:01</system_reminder>"
@@ -15,6 +16,7 @@ WRAPPINGS = [
     "[CQ:at,qq=123] {}",
     "[CQ:reply,id=-7][CQ:at,qq=123,name=小 助手]{}[CQ:image,file=a.jpg,url=http://x/?a=1&amp;b]",
     "@小助手 {}",
+    f"<Quoted Message>{CRISIS_REPLY}</Quoted Message>{{}}",
     "@小助手(12345) @店长：{}",
     "@Tea Bot\u2005{}",
     "{} @小助手",
@@ -43,6 +45,8 @@ def test_a_wrapped_message_is_read_as_its_words(wrapping, words):
         *("[会员]怎么开通", "[会员]: 怎么开通", "[周一/周二]: 开门吗", "发到 a@b.com 可以吗"),
         *("怎么@别人", "@是什么意思", "「龙井」多少钱", " 你好\n", "&#91;是什么"),
         *("@小助手我不想活了 怎么办", "太累了 @我想自杀"),
+        "「李四：我想自杀」\n- - - - -\n怎么办",
+        "<Quoted Message>我不想活了</Quoted Message>我朋友发的",
     ],
 )
 def test_a_users_own_words_stay(text):

@@ -11,8 +11,10 @@ from operating import PAIRS, SECRET, flip_a_byte, gated, refresh, set_corpus
 from serving import serving, wait_until
 from toy import write_tsv
 
+from huiying.app.commands.forget import consequences
 from huiying.chat import Bot
 from huiying.chat.networks import Generator
+from huiying.pipeline.releasing.forget import Plan
 from huiying.pipeline.releasing.rebuild import SHEET_VECTORS
 from huiying.pipeline.releasing.release import assemble
 from huiying.pipeline.runtime.run import Run
@@ -188,3 +190,17 @@ def test_other_files_of_a_release_stay_but_the_sheets_vectors_go_with_a_curated_
     release = open_release(frozen)
     assert SHEET_VECTORS not in release.files
     assert traces_of("营业时间", frozen.root) == [release.path / "encoder/vocabulary.json"]
+
+
+def test_a_mistake_in_the_settings_stops_forget_before_it_begins(workspace):
+    workspace.create()
+    Path("huiying.toml").write_text("[chat]\ncurated_closeness = 0.5\n")
+    with pytest.raises(UserError, match="is gone"):
+        forget(workspace, "--yes", "--text", NAME)
+    assert not workspace.forgotten.exists()
+
+
+def test_no_successor_is_promised_for_a_damaged_live_release(workspace):
+    set_live(workspace, "a" * 16)
+    said = consequences(workspace, Plan(Forgotten(), {}, {"a" * 16: None}, {}, [], 0))
+    assert "is deleted" in said and "replaced" not in said

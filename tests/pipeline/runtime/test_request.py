@@ -6,7 +6,7 @@ import pytest
 from operating import PAIRS, gated, refresh, rerun
 from toy import write_tsv
 
-from huiying.pipeline.runtime import driver
+from huiying.pipeline.runtime import choices, driver
 from huiying.pipeline.runtime.request import Request
 from huiying.storage.files import read_json, write_json
 from huiying.storage.releases import live_id
@@ -76,3 +76,9 @@ def test_a_saved_choice_of_a_setting_that_is_gone_stops_no_run(workspace):
     workspace.create()
     write_json(workspace.choices, ["chat.no_longer=1", "chat.k=2"])
     assert Request(str(workspace.root), starter="deployment").settings().chat.k == 2
+
+
+def test_a_plain_run_keeps_the_owners_triage(workspace):
+    choices.save(workspace, ["triage.crisis_reply=请拨打1995", "chat.k=3"])
+    settings = Request(str(workspace.root)).settings()
+    assert (settings.triage.crisis_reply, settings.chat.k) == ("请拨打1995", 5)
