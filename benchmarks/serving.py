@@ -69,7 +69,7 @@ def copy_twice(source: Workspace, copy: Workspace) -> None:
     live = open_release(source)
     for name, blocked in (("first", []), ("second", ["了"])):
         about = live.description
-        about["chat"]["block_words"] += blocked
+        about.chat["block_words"] += blocked
         cache.build(copy.releases / name, partial(write_release, live.files, about))
     set_live(copy, "first")
 

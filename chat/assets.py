@@ -13,6 +13,7 @@ from ..settings.bot import ChatSettings
 from ..settings.triage import TriageSettings
 from ..storage.arrays import read_matrix
 from ..storage.cache import File, checked_paths
+from ..storage.description import Description
 from ..storage.files import read_json
 from ..storage.forgotten import Forgotten
 from ..text.segment import Segmenter
@@ -28,15 +29,15 @@ T = TypeVar("T")
 
 
 class ReleaseAssets:
-    def __init__(self, files: Mapping[str, File], description: Mapping[str, Any]) -> None:
+    def __init__(self, files: Mapping[str, File], description: Description) -> None:
         """`files` go by their names in a release, though they may still be stage outputs."""
         self.files = files
         # Format version 1 has no `triage`, and one `chat` setting that has since gone.
-        chat = {name: v for name, v in description["chat"].items() if name != "curated_closeness"}
+        chat = {name: v for name, v in description.chat.items() if name != "curated_closeness"}
         self.settings = ChatSettings(**chat)
-        self.triage = TriageSettings(**description.get("triage", {}))
-        self.rules_off: list[str] = description["rules_off"]
-        self.forgotten = Forgotten(**description.get("forgotten", {}))
+        self.triage = TriageSettings(**description.triage)
+        self.rules_off = description.rules_off
+        self.forgotten = Forgotten(**description.forgotten)
         self.forgotten_since = Forgotten()  # its workspace's, which a `Watch` keeps up to date
         self.loaded: dict[str, Any] = {}
         self.lock = RLock()

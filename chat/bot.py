@@ -74,7 +74,7 @@ class Bot:
     def of(cls, release: Release) -> "Bot":
         """The release's own bot, which asks no language model."""
         description = release.description
-        description["chat"]["block_words"] += release.blocked_since()
+        description.chat["block_words"] += release.blocked_since()
         assets = ReleaseAssets(release.files, description)
         watch = Watch(release.workspace, release, assets) if release.workspace else None
         return cls(assets, release.id, watch=watch)

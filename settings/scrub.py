@@ -6,8 +6,10 @@ can go too, since what is forgotten is never said. Numbers, fixed choices and pa
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+from ..storage.description import Description
 from ..storage.forgotten import Forgotten
 from .load import FIELDS, PATHS, SECTIONS, parse_value
 from .section import Section
@@ -64,12 +66,13 @@ def scrub_section(section: S, forgotten: Forgotten) -> S:
     return section.model_copy(update=scrub_values(type(section), dict(section), forgotten) | inner)
 
 
-def scrub_description(description: dict[str, Any], forgotten: Forgotten) -> dict[str, Any]:
-    """A release's description, which holds some sections under their names."""
-    return {
-        name: scrub_values(SECTIONS[name], value, forgotten) if name in SECTIONS else value
-        for name, value in description.items()
-    }
+def scrub_description(description: Description, forgotten: Forgotten) -> Description:
+    """A release's description, which holds two sections."""
+    return replace(
+        description,
+        chat=scrub_values(SECTIONS["chat"], description.chat, forgotten),
+        triage=scrub_values(SECTIONS["triage"], description.triage, forgotten),
+    )
 
 
 def scrub_choices(choices: Iterable[str], forgotten: Forgotten) -> list[str]:

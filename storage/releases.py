@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import cache
 from .cache import MANIFEST, File
+from .description import Description
 from .errors import DamagedError, UserError
 from .files import read_json, read_json_or, value_digest, write_json
 from .workspace import Workspace, check_format
@@ -66,7 +67,8 @@ class Release:
         # Without their manifest, which a reader that met a damaged file would delete.
         files = HeldFiles({name: File(folder / name, xxh) for name, xxh in output.digests.items()})
         release = cls(folder.name, folder, files.hold(folder), output.created)
-        check_format(f"The release {folder.name}", release.description["format"])
+        version = read_json(files[DESCRIPTION].checked())["format"]  # a later one has other fields
+        check_format(f"The release {folder.name}", version)
         return release
 
     @staticmethod
@@ -82,8 +84,8 @@ class Release:
         return self
 
     @property
-    def description(self) -> dict:
-        return read_json(self.files[DESCRIPTION].checked())
+    def description(self) -> Description:
+        return Description(**read_json(self.files[DESCRIPTION].checked()))
 
     @property
     def workspace(self) -> Workspace | None:

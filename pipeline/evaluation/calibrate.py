@@ -1,12 +1,12 @@
 """The `calibrate` stage: fit how `default` weighs its signals, on validation pairs."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ...chat.calibration import UNFITTED, Calibration
 from ...storage.cache import File
+from ...storage.description import Description
 from ...storage.files import write_json
 from ..releasing.release import describe, release_files
 from ..runtime.recipe import Recipe
@@ -21,12 +21,11 @@ def calibrate(
     files = release_files(
         run, split, index, retriever=retriever, generator=generator, ranker=ranker
     )
-    about = describe(run)
-    del about["triage"]  # the bot is calibrated bare
+    about = replace(describe(run), triage={})  # the bot is calibrated bare
     recipe = Recipe(
         "calibrate",
         inputs={name: file.digest for name, file in files.items()},
-        settings=about,
+        settings=about.as_json(),
         modules=[__name__],
     )
     enough = split.output.json("counts.json")["valid"]["scored"] >= MIN_PAIRS
@@ -38,7 +37,7 @@ def calibrate(
 
 
 def write_calibration(
-    files: dict[str, File], about: dict[str, Any], enough: bool, progress: Progress, folder: Path
+    files: dict[str, File], about: Description, enough: bool, progress: Progress, folder: Path
 ) -> None:
     fitted = None
     if enough:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...settings.llm import local_system
 from ...storage.cache import File, Output
+from ...storage.description import Description
 from ...storage.files import atomic, file_digest
 from ...storage.releases import DESCRIPTION, Release, report_path
 from ...storage.workspace import Workspace
@@ -25,12 +26,12 @@ def evaluate(
     release: Result,
     seq2seq: Result | None = None,
 ) -> Result:
-    description = release.output.json(DESCRIPTION)
+    description = Description(**release.output.json(DESCRIPTION))
     test = split.output.file("test.parquet")
     about = {
         "release": release.output.path.name,
-        "preset": description["preset"],
-        "system": local_system(description["chat"]["system"]),
+        "preset": description.preset,
+        "system": local_system(description.chat["system"]),
         "counts": split.output.json("counts.json"),
         "cleaning": {row["reason"]: row["pairs"] for row in clean.tables["funnel"]},
         "test_digest": test.digest,

@@ -40,8 +40,8 @@ def changes(run: RequestedRun, release: Result) -> Result:
         scored = scores.get("changes", {}).get("scored", scores.get("release"))
         own = {
             "release": candidate.id,
-            "preset": about["preset"],
-            "system": local_system(about["chat"]["system"]),
+            "preset": about.preset,
+            "system": local_system(about.chat["system"]),
         }
         write_json(folder / CHANGES, rows)
         changed = {"since": live.id, "scored": scored, **rows}

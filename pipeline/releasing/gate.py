@@ -136,7 +136,7 @@ def rescored(live: Release, candidate: Release) -> bool:
     """
     old, new = (
         [
-            local_system(one.description["chat"]["system"]),
+            local_system(one.description.chat["system"]),
             one.files["calibration.json"].digest,
             networks(one),
         ]

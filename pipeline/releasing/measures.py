@@ -48,9 +48,9 @@ def margin_scale(live: Release, candidate: Release) -> float:
     if networks(live) == networks(candidate):
         return LEAST_SCALE
     # By the live release alone: a candidate earns no wider margin by having lost its data.
-    if live.description["preset"] == "demo":  # its few steps are the same for any corpus
+    if live.description.preset == "demo":  # its few steps are the same for any corpus
         return 1
-    return max(LEAST_SCALE, min(1, (MARGIN_PAIRS / live.description["counts"]["train"]) ** 0.5))
+    return max(LEAST_SCALE, min(1, (MARGIN_PAIRS / live.description.counts["train"]) ** 0.5))
 
 
 def measure(

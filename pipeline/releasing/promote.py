@@ -82,9 +82,9 @@ def intent_of(run: RequestedRun, live: Release, candidate: Release) -> Intent:
     old, new = live.description, candidate.description
     method = ""
     # A corpus that shrinks to `demo` is nobody's choice.
-    if chosen and old["preset"] != new["preset"] == chosen.preset:
+    if chosen and old.preset != new.preset == chosen.preset:
         method = "preset"
-    elif local_system(old["chat"]["system"]) != local_system(new["chat"]["system"]):
+    elif local_system(old.chat["system"]) != local_system(new.chat["system"]):
         method = "system"
     named = origin.sources if origin else Sources()
     return Intent(

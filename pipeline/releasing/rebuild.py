@@ -53,7 +53,7 @@ def findings_in(release: Release, search: Search) -> Findings:
 
     def rows(name: str) -> np.ndarray:
         with pq.ParquetFile(files[name].path) as pairs:
-            return covered_rows(pairs, forgotten, is_clean=not about["rules_off"])
+            return covered_rows(pairs, forgotten, is_clean=not about.rules_off)
 
     known = (Vocabulary.load(file.path.parent) for file in vocabularies(release).values())
     in_dictionary = DICTIONARY in files and search.in_file(files[DICTIONARY].path)
@@ -72,7 +72,7 @@ def rebuild(run: Run, found: Findings, forgotten: Forgotten) -> str | None:
         return None
     old = found.release
     files = {name: file for name, file in old.files.items() if name != DESCRIPTION}
-    about = old.description | {"format": FORMAT_VERSION, "forgotten": forgotten.of_texts()}
+    about = replace(old.description, format=FORMAT_VERSION, forgotten=forgotten.of_texts())
     if found.was_learnt:
         recipe = Recipe("split", ["forget", old.id, forgotten.of_texts()])
         forced = replace(run, force=frozenset(["split"]))
@@ -82,9 +82,9 @@ def rebuild(run: Run, found: Findings, forgotten: Forgotten) -> str | None:
         index = index_with(run, Result.of(rest), replace(old, files=kept))
         files = lasting_files(old) | corpus_files(Result.of(rest), index)
         files |= {name: rest.file(name) for name in vocabularies(old)}
-        if found.pairs[: old.description["counts"]["curated"]].any():  # curated rows come first
+        if found.pairs[: old.description.counts["curated"]].any():  # curated rows come first
             files.pop(SHEET_VECTORS, None)  # without them, a bot computes them as it loads
-        about["counts"] = rest.json("counts.json")
+        about = replace(about, counts=rest.json("counts.json"))
     return assemble(run, files, about).output.path.name  # which scrubs settings and dictionary
 
 
@@ -98,7 +98,7 @@ def write_rest(found: Findings, forgotten: Forgotten, folder: Path) -> None:
     old = found.release
     valid = pq.read_table(old.files["valid.parquet"].path).filter(pa.array(~found.valid))
     pq.write_table(valid, folder / "valid.parquet")
-    counts = old.description["counts"]
+    counts = old.description.counts
     counts["valid"]["scored"] = len(valid)
     pairs = old.files["pairs.parquet"].path
     sizes = [len(group) for group in row_groups(pairs, ["curated"])]

@@ -44,7 +44,7 @@ def split(run: RequestedRun, segment: Result) -> Result:
     """Only threads that the live release holds out are sure to be unknown to its networks."""
     live, whole = run.kept(), splitting.split(run, segment).output
     files = (whole.file("pairs.parquet"), live.files["pairs.parquet"], live.files["valid.parquet"])
-    counts = whole.json("counts.json") | {p: live.description["counts"][p] for p in KEPT_COUNTS}
+    counts = whole.json("counts.json") | {p: live.description.counts[p] for p in KEPT_COUNTS}
     inputs = [[file.digest for file in files], counts]
     recipe = Recipe("split", inputs, modules=[__name__])
     output = run.cached(recipe, partial(write_split, *files, counts))
@@ -112,7 +112,7 @@ def release(run: RequestedRun, split: Result, index: Result, triage: Result) -> 
     files = {n: f for n, f in lasting_files(run.kept()).items() if not n.startswith(renewed)}
     files |= triage_files(triage.outputs)
     files |= release_files(run, Result.of(split.outputs[-1]), index)
-    return assemble(run, files, describe(run) | {"counts": split.outputs[-1].json("counts.json")})
+    return assemble(run, files, describe(run, split.outputs[-1]))
 
 
 def lasting_files(live: Release) -> dict[str, File]:

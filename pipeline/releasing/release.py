@@ -4,9 +4,9 @@ import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from ...storage.cache import File
+from ...storage.cache import File, Output
+from ...storage.description import Description
 from ...storage.errors import DamagedError
 from ...storage.files import write_json
 from ...storage.forgotten import Forgotten
@@ -37,13 +37,13 @@ def release(
     )
     files["calibration.json"] = calibrate.output.file("calibration.json")
     files |= triage_files(triage.outputs)
-    return assemble(run, files, describe(run) | {"counts": split.output.json("counts.json")})
+    return assemble(run, files, describe(run, split.output))
 
 
-def assemble(run: Run, files: dict[str, File], about: dict[str, Any]) -> Result:
+def assemble(run: Run, files: dict[str, File], about: Description) -> Result:
     files, about = scrubbed(run, files, about)
     digests = {name: file.digest for name, file in files.items()}
-    recipe = Recipe("release", digests, about, modules=[__name__])
+    recipe = Recipe("release", digests, about.as_json(), modules=[__name__])
     work = partial(write_release, files, about)
     output = run.cached(recipe, work)
     try:
@@ -71,22 +71,24 @@ def corpus_files(split: Result, index: Result) -> dict[str, File]:
     return {"valid.parquet": split.output.file("valid.parquet")} | released(index.outputs)
 
 
-def describe(run: Run) -> dict[str, Any]:
-    forgotten = Forgotten.read(run.workspace)
-    return {
-        "format": FORMAT_VERSION,
-        "preset": run.settings.preset,
-        "rules_off": run.settings.clean.switched_off,
-        "chat": run.settings.chat.model_dump(),
-        "triage": run.settings.triage.model_dump() | {"encoder": encoder_name(run.settings.triage)},
-        **({"forgotten": forgotten.of_texts()} if forgotten else {}),
-    }
+def describe(run: Run, split: Output | None = None) -> Description:
+    """The description of the run's release, with the counts of its split."""
+    settings, forgotten = run.settings, Forgotten.read(run.workspace)
+    return Description(
+        format=FORMAT_VERSION,
+        preset=settings.preset,
+        rules_off=settings.clean.switched_off,
+        chat=settings.chat.model_dump(),
+        triage=settings.triage.model_dump() | {"encoder": encoder_name(settings.triage)},
+        forgotten=forgotten.of_texts() if forgotten else {},
+        counts=split.json("counts.json") if split else {},
+    )
 
 
-def write_release(files: dict[str, File], about: dict[str, Any], folder: Path) -> None:
+def write_release(files: dict[str, File], about: Description, folder: Path) -> None:
     for name, file in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         # Copied, so that damage to the cache cannot reach a release. The encoder is too large.
         place = link_or_copy if name.startswith("encoder/") else shutil.copyfile
         place(file.checked(), folder / name)
-    write_json(folder / DESCRIPTION, about)
+    write_json(folder / DESCRIPTION, about.as_json())

@@ -2,10 +2,10 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ...settings.scrub import scrub_description
 from ...storage.cache import File
+from ...storage.description import Description
 from ...storage.forgotten import Forgotten
 from ...text.encoding import text_lines
 from ..runtime.recipe import Recipe
@@ -15,8 +15,8 @@ DICTIONARY = "dictionary.txt"
 
 
 def scrubbed(
-    run: Run, files: dict[str, File], about: dict[str, Any]
-) -> tuple[dict[str, File], dict[str, Any]]:
+    run: Run, files: dict[str, File], about: Description
+) -> tuple[dict[str, File], Description]:
     """A release's files and description, with no forgotten text in its dictionary or settings."""
     forgotten = Forgotten.read(run.workspace)
     if forgotten and DICTIONARY in files:

@@ -97,7 +97,7 @@ class Request:
 
     def with_base(self, run: RequestedRun, base: Release) -> RequestedRun:
         """The run as a refresh of this release, whose preset it takes."""
-        settings = replace(self, preset=base.description["preset"]).settings()
+        settings = replace(self, preset=base.description.preset).settings()
         return with_settings(replace(run, base=base), settings)
 
     def sources(self) -> Sources:

@@ -81,7 +81,7 @@ def encoder_name(settings: TriageSettings) -> str:
 
 def encoder_of(release: Release) -> str | None:
     holds_one = any(name.startswith("encoder/") for name in release.files)
-    return release.description["triage"]["encoder"] if holds_one else None
+    return release.description.triage["encoder"] if holds_one else None
 
 
 def triage_files(outputs: Sequence[Output]) -> dict[str, File]:

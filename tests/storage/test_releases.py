@@ -5,7 +5,7 @@ from operating import flip_a_byte
 
 from huiying.storage import cache
 from huiying.storage.errors import DamagedError, UserError
-from huiying.storage.files import write_json
+from huiying.storage.files import read_json, write_json
 from huiying.storage.releases import (
     Pointer,
     live_id,
@@ -78,4 +78,4 @@ def test_one_damaged_file_leaves_the_rest_of_a_release_readable(workspace):
     flip_a_byte(workspace.releases / "a" / "pairs")
     with pytest.raises(DamagedError):
         open_release(workspace).files["pairs"].checked()
-    assert open_release(workspace).description == {"format": 1}
+    assert read_json(open_release(workspace).files["release.json"].checked()) == {"format": 1}

@@ -48,7 +48,7 @@ def variant(workspace, name, **chat):
     """The live release under another name, with other `chat` settings. It is not made live."""
     live = open_release(workspace)
     about = live.description
-    about["chat"] |= chat
+    about.chat.update(chat)
     return cache.build(workspace.releases / name, partial(write_release, live.files, about)).path
 
 

@@ -79,10 +79,10 @@ def test_a_name_leaves_the_dictionary_and_every_saved_setting_for_good(gated, mo
     assert traces_of(NAME, gated.root) == []
     release = open_release(gated)
     assert (release.path / "dictionary.txt").read_text("utf-8").split() == ["梧桐巷"]
-    assert release.description["chat"]["block_words"] == read_json(gated.block_list) == ["山顶"]
+    assert release.description.chat["block_words"] == read_json(gated.block_list) == ["山顶"]
     refresh(gated)
     assert traces_of(NAME, gated.root) == []
-    assert open_release(gated).description["chat"]["block_words"] == ["山顶"]
+    assert open_release(gated).description.chat["block_words"] == ["山顶"]
     monkeypatch.setattr(Generator, "generate", lambda _, texts, __: [[f"问{NAME}"]] * len(texts))
     elsewhere = shutil.copytree(open_release(gated).path, "copy")
     assert NAME not in everything_said(Bot.load(elsewhere), "你好")

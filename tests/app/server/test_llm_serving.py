@@ -18,7 +18,7 @@ def test_only_requests_ask_the_model_and_none_waits_for_another(copied, monkeypa
         monkeypatch.setenv("HUIYING_LLM_API_KEY", KEY)
         monkeypatch.setenv("HUIYING_LLM_TIMEOUT", "60")
         build(copied.root, overrides=["chat.system=llm"])
-        assert open_release(copied).description["chat"]["system"] == "llm"
+        assert open_release(copied).description.chat["system"] == "llm"
         for file in (path for path in copied.root.rglob("*") if path.is_file()):
             assert not any(secret.encode() in file.read_bytes() for secret in (KEY, site.url))
 

@@ -147,7 +147,7 @@ def test_a_new_corpus_must_be_better_on_its_own_pairs(
     assert ("better" in verdicts(verdict, "new")) == (outcome == "Promoted")
     if retrain:  # the live release's test pairs are asked too
         asked = int(re.search(r"on (\d+) old pairs", verdict.summary)[1])
-        assert asked > live.description["counts"]["valid"]["scored"]
+        assert asked > live.description.counts["valid"]["scored"]
     if outcome == "Promoted" and not retrain:  # the next refresh is not held to the old corpus
         write_tsv(tmp_path / "other.tsv", other_topic(2400)[10:])
         assert refresh(gated, starter="schedule")["promote"].outcome == "Promoted"
