@@ -17,6 +17,7 @@ from ..storage.errors import UserError, disk_error
 FOLDERS = ("chat", "crawler", "flows", "models", "pipeline", "settings", "storage", "text")
 LITERAL = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
 HOLE = re.compile(r"\{[^{}']*'?|'?\}|\\n")  # where an f-string takes a value, or a line ends
+ORDER = re.compile(r"(?<=-)\d$")  # of a metric, such as BLEU-2
 HIDDEN = "…"
 
 
@@ -46,7 +47,9 @@ def redact_table(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """The rows with only their numbers and Huiying's own labels. A column with neither is cut."""
 
     def is_public(cell: Any) -> bool:
-        return isinstance(cell, int | float) or (isinstance(cell, str) and cell in own_texts())
+        if isinstance(cell, str):
+            return not own_texts().isdisjoint({cell, ORDER.sub("", cell)})
+        return isinstance(cell, int | float)
 
     columns = dict.fromkeys(
         name for row in rows for name, cell in row.items() if is_public(name) and is_public(cell)

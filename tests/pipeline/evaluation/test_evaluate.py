@@ -231,3 +231,8 @@ def test_a_refresh_shows_its_changes_first_and_whole(trained, is_scored):
     assert sorted(order, key=text.index) == order
     changes |= {"added": [], "changed": [], "removed": []}
     assert "No curated answer changed" in shown_in("en", found)
+
+
+def test_a_metric_keeps_its_name_with_its_order():
+    row = {"BLEU-2": 2.3, "Distinct-1": 0.2}
+    assert redact_table([row | {"甲-2": 1}]) == [row]
