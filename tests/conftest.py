@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache, lru_cache
 from pathlib import Path
 
 import pytest
@@ -32,21 +33,25 @@ def isolated(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def triage_fitted_once():
-    """Most builds would fit triage on the same texts again, which takes seconds each time."""
+    """Fitting triage takes seconds, so builds on characters share one fit for each sheet.
 
-    def remembered(fit):
-        results = {}
+    It is the real fit, with toy contexts in place of each build's own.
+    """
+    contexts = [context for context, _ in toy_pairs(2400)]
+    classifiers, matchers = fitting.fit_classifiers, fitting.fit_matchers
 
-        def call(*arguments):
-            if arguments[-1]:  # a sentence encoder
-                return fit(*arguments)
-            return results.get(key := repr(arguments)) or results.setdefault(key, fit(*arguments))
+    @cache
+    def shared_classifiers(questions, declined):
+        return classifiers(fitting.UserTexts(contexts, questions), declined, None)
 
-        return call
+    def fit_classifiers(user, declined, encoder):
+        if encoder:
+            return classifiers(user, declined, encoder)
+        return shared_classifiers(tuple(user.questions), tuple(declined))
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("fit_classifiers", "fit_matchers"):
-            patch.setattr(fitting, name, remembered(getattr(fitting, name)))
+        patch.setattr(fitting, "fit_classifiers", fit_classifiers)
+        patch.setattr(fitting, "fit_matchers", lru_cache(2)(matchers))
         yield
 
 

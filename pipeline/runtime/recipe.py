@@ -93,5 +93,6 @@ def source_file(name: str) -> Path:
 def data_files(folder: Path, source: str) -> Iterator[Path]:
     """The word lists, templates and folders of examples beside a module that it names."""
     for path in sorted(folder.iterdir()):
-        if path.suffix != ".py" and (f'"{path.stem}"' in source or f'"{path.name}"' in source):
+        is_code = path.suffix == ".py" or (path / "__init__.py").exists()
+        if not is_code and (f'"{path.stem}"' in source or f'"{path.name}"' in source):
             yield from filter(Path.is_file, [path, *sorted(path.rglob("*"))])

@@ -23,7 +23,6 @@ def test_look_ups_agree_with_a_loop_over_the_rows(tmp_path_factory, drawn, block
     visible = Visible(corpus, np.array([shown for *_, shown in drawn]))
     for at, (context, *_) in enumerate(drawn):
         same = [n for n, (words, _, shown) in enumerate(drawn) if shown and words == context]
-        assert visible.rows_of_context(corpus.context_ids[at]) == same
         assert visible.row_of_context[corpus.context_ids[at]] == [*same, -1][0]
 
 

@@ -68,7 +68,18 @@ def test_a_mistake_gets_one_line_and_changes_nothing(huiying, tmp_path, argument
     [
         (["--help"], {"torch", "numpy", "pyarrow"}),
         (["status"], {"torch", "numpy", "pyarrow"}),
-        (["reply", "你好"], {"transformers", "gensim", "scipy", "matplotlib", "fastapi", "sympy"}),
+        (
+            ["reply", "你好"],
+            {
+                "transformers",
+                "gensim",
+                "scipy.optimize",
+                "sklearn",
+                "matplotlib",
+                "fastapi",
+                "sympy",
+            },
+        ),
     ],
 )
 def test_a_command_imports_only_what_it_needs(trained, arguments, unwanted):

@@ -28,7 +28,7 @@ def built(monkeypatch):
         return [run.cached(recipe, lambda f, w=work: unpickled(w, f)) for recipe, work in jobs]
 
     monkeypatch.setattr(stage, "SHARD_TEXTS", 500)
-    monkeypatch.setattr(stage, "has_gpu", lambda: False)
+    monkeypatch.setattr(stage, "uses_gpu", lambda run: False)
     monkeypatch.setattr(vectors, "CHUNK", 700)
     monkeypatch.setattr(Run, "cached_each", cached_each)
     return ran

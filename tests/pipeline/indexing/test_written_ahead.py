@@ -16,8 +16,8 @@ def said(bot):
 
 def assert_the_same_as_cold(folder):
     served, cold = Bot.load(folder), Bot.load(folder)
-    cold.parts.written = None
-    assert len(served.parts.written) == served.parts.corpus.context_ids.max() + 1
+    cold.assets.written = None
+    assert len(served.assets.written) == served.assets.corpus.context_ids.max() + 1
     assert said(served) == said(cold)
 
 

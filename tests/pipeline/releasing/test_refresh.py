@@ -18,7 +18,9 @@ NEW = [("阳台上的茉莉开花了", "香味一定飘满屋子"), *toy_pairs(2
 
 
 def weights(release):
-    return {name: file.digest for name, file in release.files.items() if "safetensors" in name}
+    return {
+        name: file.digest for name, file in release.files.items() if "model.safetensors" in name
+    }
 
 
 def test_a_refresh_encodes_only_new_texts_and_stores_the_right_vectors(gated, monkeypatch):
