@@ -32,7 +32,13 @@ def traces_of(text, folder):
     """The files with the text in their bytes or, decoded, in any cell, however it is punctuated."""
     wanted = bare(text)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [path for path in files if any(wanted in bare(piece) for piece in pieces_of(path))]
+
+    def holds(path):
+        # Weights and vectors fall into a million pieces, nearly all too short to hold anything.
+        pieces = {piece for piece in pieces_of(path) if len(piece) >= len(wanted)}
+        return any(wanted in bare(piece) for piece in pieces)
+
+    return [*filter(holds, files)]
 
 
 def bare(text):

@@ -60,7 +60,8 @@ def curated_changes(changes: Found) -> Section:
 
 
 def triage(found: Found) -> Section:
-    counts, total = found["triage"], sum(found["triage"].values())
+    counts = found.get("triage", {})  # a refresh may carry over a report of format version 1
+    total = sum(counts.values())
     note = Wording(
         "How many validation queries each step took. Every other table measures small talk alone.",
         "每一步接下了多少条验证消息。其他表格只衡量闲聊。",

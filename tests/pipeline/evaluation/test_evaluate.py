@@ -236,3 +236,12 @@ def test_a_refresh_shows_its_changes_first_and_whole(trained, is_scored):
 def test_a_metric_keeps_its_name_with_its_order():
     row = {"BLEU-2": 2.3, "Distinct-1": 0.2}
     assert redact_table([row | {"甲-2": 1}]) == [row]
+
+
+def test_the_findings_of_format_1_still_make_a_report(trained, tmp_path):
+    def as_of_format_1(found):
+        return {k: v for k, v in found.items() if k != "triage" and not k.endswith("_zh")}
+
+    (path,) = trained.releases.glob("*.report.json")
+    report.write_pages(json.loads(path.read_bytes(), object_hook=as_of_format_1), tmp_path)
+    assert "BLEU-2" in (tmp_path / "report.html").read_text("utf-8")
