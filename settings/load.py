@@ -36,6 +36,8 @@ PATHS = (  # the settings that name a file or folder
     *("split.valid", "split.test", "segment.dictionary", "ranker.base", "triage.encoder"),
     "operations.checks",
 )
+SEEDED = ("word2vec", "retriever", "generator", "seq2seq", "ranker")  # these follow `seed`
+SEED_LIMIT = 2**31  # gensim takes 32 bits, and an experiment counts upwards
 REMOVED = ("chat.curated_closeness",)
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -46,6 +48,7 @@ class Settings(Section):
     device: Device = Field(
         "auto", description="`cpu`, `cuda`, or `auto`: a GPU if one can be used. In no cache key."
     )
+    seed: int = Field(0, ge=0, lt=SEED_LIMIT, description="Seed of all random choices of training.")
     crawl: CrawlSettings
     read: ReadSettings
     clean: CleanSettings
@@ -63,8 +66,18 @@ class Settings(Section):
     operations: OperationsSettings
     cluster: ClusterSettings
 
+    def seeds(self) -> dict[str, int]:
+        """Every seed of training, by its key."""
+        return {"seed": self.seed} | {f"{name}.seed": getattr(self, name).seed for name in SEEDED}
 
-TOP_LEVEL = ("preset", "device")  # the settings that are in no section
+    def reseeded(self, offset: int) -> "Settings":
+        """The same settings, with every seed of training higher by `offset`."""
+        sections = {name: getattr(self, name) for name in SEEDED}
+        moved = {n: s.model_copy(update={"seed": s.seed + offset}) for n, s in sections.items()}
+        return self.model_copy(update=moved | {"seed": self.seed + offset})
+
+
+TOP_LEVEL = ("preset", "device", "seed")  # the settings that are in no section
 SECTIONS: dict[str, Any] = {
     name: field.annotation for name, field in Settings.model_fields.items() if name not in TOP_LEVEL
 }
@@ -131,9 +144,11 @@ def combine(preset: Preset, chosen: dict[str, Any]) -> Settings:
     for key in chosen.keys() - TOP_LEVEL:
         section, name = key.split(".")
         sections[section][name] = chosen[key]
-    device = checked_device(chosen.get("device"))
+    top = {"device": checked_device(chosen.get("device")), "seed": chosen.get("seed") or 0}
+    for name in SEEDED:
+        sections[name].setdefault("seed", top["seed"])
     try:
-        return Settings.model_validate({"preset": preset, "device": device, **sections})
+        return Settings.model_validate({"preset": preset, **top, **sections})
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(str(part) for part in problem["loc"][:2])

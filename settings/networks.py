@@ -19,7 +19,7 @@ class Word2VecSettings(Section):
         ge=1,
         description="Pairs above which the passes are cut in proportion, down to one.",
     )
-    seed: int = Field(0, ge=0, description="Seed of all random choices.")
+    seed: int = Field(0, ge=0, description="Its own seed, in place of the top-level `seed`.")
 
 
 class TrainingSettings(Section):
@@ -37,7 +37,7 @@ class TrainingSettings(Section):
     dropout: float = Field(0.1, ge=0, lt=1, description="Dropout rate.")
     validate_every: int = Field(250, ge=1, description="Steps between validations.")
     patience: int = Field(3, ge=1, description="Validations without a gain before stopping.")
-    seed: int = Field(0, ge=0, description="Seed of all random choices.")
+    seed: int = Field(0, ge=0, description="Its own seed, in place of the top-level `seed`.")
 
 
 class RetrieverSettings(TrainingSettings):

@@ -28,6 +28,9 @@ workspace is `./workspace`, `--workspace` or `HUIYING_WORKSPACE`.
 no section. It holds for answering too, and changing it rebuilds nothing. See
 [your machine](machine.md).
 
+`seed`, 0 by default, is in no section either. It sets every random choice of training, and leaves
+the split and the evaluation's draws alone. See [experiments](experiments.md).
+
 | Preset | For |
 |---|---|
 | `demo` | A first bot in minutes: tiny networks and no download. The default under 2,000 pairs. |
@@ -54,7 +57,8 @@ def shown(value: Any) -> str:
 def as_toml() -> str:
     lines = ["# Remove a # to change a setting. The values shown are the `standard` preset's.", ""]
     lines += [f"# {FIELDS['preset'].description}", '# preset = "standard"', ""]
-    lines += [f"# {FIELDS['device'].description}", '# device = "auto"']
+    lines += [f"# {FIELDS['device'].description}", '# device = "auto"', ""]
+    lines += [f"# {FIELDS['seed'].description}", "# seed = 0"]
     for name, section in SECTIONS.items():
         lines += ["", f"[{name}]  # {section.__doc__}"]
         for key, description, values in rows(name):
