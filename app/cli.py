@@ -9,6 +9,7 @@ import typer
 from ..storage.errors import UserError, disk_error
 from .commands.chat import chat
 from .commands.check import check
+from .commands.compare import compare, queries, ratings
 from .commands.crawl import crawl
 from .commands.doctor import doctor
 from .commands.export import export
@@ -35,10 +36,11 @@ app = typer.Typer(
 )
 for command in (
     *(run, reply, chat, serve, missed, check, status, pairs, export, crawl),
-    *(up, refresh, rollback, promote, forget, gc, init, doctor),
+    *(up, refresh, rollback, promote, forget, gc, init, doctor, compare, queries),
 ):
     app.command()(command)
 app.command("experiment", help="Train the baselines too, and compare all systems.")(run)
+app.add_typer(ratings, name="ratings")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The flows that deployments name. Their parameters are those of `huiying run` and `refresh`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from prefect import flow
@@ -26,6 +27,7 @@ def full_pipeline(
     force: tuple[StageName, ...] = (),
     workspace: str | None = None,
     experiment: bool = False,
+    seeds: int = 1,
 ) -> State:
     """Crawl, clean, train, index, release, evaluate and promote.
 
@@ -38,10 +40,10 @@ def full_pipeline(
         force: Stages to run even if they are cached.
         workspace: By default the one that `huiying up` was started on.
         experiment: Train and compare the baselines too, and promote nothing.
+        seeds: How many times an experiment trains each network.
     """
-    return run_deployed(
-        Request(workspace, corpus, curated, preset, overrides, until, force, experiment=experiment)
-    )
+    request = Request(workspace, corpus, curated, preset, overrides, until, force)
+    return run_deployed(replace(request, experiment=experiment, seeds=seeds))
 
 
 @flow(name="refresh", persist_result=False)

@@ -14,6 +14,7 @@ from .corpus.segment import segment
 from .corpus.split import split
 from .evaluation.calibrate import calibrate
 from .evaluation.evaluate import evaluate
+from .experiments.results import results
 from .indexing.index import index
 from .releasing import refresh
 from .releasing.changes import changes
@@ -37,6 +38,7 @@ class Stage:
     after: Sequence[str] = ()  # it waits for these, takes no result, and runs even if they fail
     only: Sequence[Kind] = ("run", "experiment", "refresh")
     in_refresh: StageFunction | None = None  # the function of the same name that a refresh calls
+    gathers_seeds: bool = False  # it runs once, when those before it have run for every seed
 
     @property
     def name(self) -> str:
@@ -64,6 +66,7 @@ STAGES = [
         in_refresh=refresh.release,
     ),
     Stage(evaluate, ["clean", "split", *NETWORKS, "seq2seq", "release"], only=TRAINING),
+    Stage(results, ["split", "evaluate"], only=["experiment"], gathers_seeds=True),
     Stage(changes, ["release"], only=["refresh"]),
     Stage(promote, ["release", "evaluate", "changes"], only=["run", "refresh"]),
 ]

@@ -70,6 +70,16 @@ class Settings(Section):
         """Every seed of training, by its key."""
         return {"seed": self.seed} | {f"{name}.seed": getattr(self, name).seed for name in SEEDED}
 
+    def of_building(self) -> dict[str, Any]:
+        """The numbers and switches that decide a release's pairs and networks. None holds text."""
+        sections = self.model_dump(include={"clean", "segment", "dedupe", "split", *SEEDED})
+        return self.seeds() | {
+            f"{name}.{key}": value
+            for name, section in sections.items()
+            for key, value in section.items()
+            if isinstance(value, int | float) or key == "schedule"
+        }
+
     def reseeded(self, offset: int) -> "Settings":
         """The same settings, with every seed of training higher by `offset`."""
         sections = {name: getattr(self, name) for name in SEEDED}

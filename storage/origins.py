@@ -1,6 +1,7 @@
 """What a release was built from. It lies beside the release, which holds no path."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from .files import read_json_or, write_json
 from .releases import origin_path
@@ -16,6 +17,7 @@ class Origin:
     preset: str  # as it was chosen: a corpus that shrinks to `demo` is nobody's decision
     sources: Sources
     choices: tuple[str, ...]  # `--preset` and `--set`, each as key=value
+    settings: dict[str, Any] = field(default_factory=dict)  # as they came out, for `compare`
 
     @classmethod
     def read(cls, workspace: Workspace, release_id: str | None) -> "Origin | None":
@@ -27,6 +29,7 @@ class Origin:
             saved.get("preset", ""),
             Sources(**{role: tuple(names) for role, names in saved["sources"].items()}),
             tuple(saved["choices"]),
+            saved.get("settings", {}),
         )
 
     def write(self, workspace: Workspace, release_id: str) -> None:
@@ -34,5 +37,6 @@ class Origin:
             "preset": self.preset,
             "sources": asdict(self.sources),
             "choices": self.choices,
+            "settings": self.settings,
         }
         write_json(origin_path(workspace, release_id), saved)

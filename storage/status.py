@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from .experiments import listing
 from .files import read_json, read_json_or
 from .forgotten import Forgotten
 from .releases import Pointer, release_ids, report_path
@@ -24,6 +25,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "releases": [describe(workspace, release) for release in release_ids(workspace)],
         "live": pointer.live,
         "previous": pointer.earlier[-1] if pointer.earlier else None,
+        "experiments": listing(workspace),
         "disk_bytes": workspace.disk_use(),
     }
 

@@ -74,7 +74,7 @@ def texts_in(path: Path) -> Iterator[str]:
             yield from strings(read_json(path))
         case ".html":
             yield from html.unescape(MARKUP.sub("\n", path.read_text("utf-8"))).splitlines()
-        case ".txt" | ".log" | ".jsonl" | ".md" | ".tsv" | ".csv":
+        case ".txt" | ".log" | ".jsonl" | ".md" | ".tsv" | ".csv" | ".tex":
             yield from text_lines(path.read_bytes())
         case ".arrow":
             for name, array in read_arrays(path).items():

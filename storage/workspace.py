@@ -54,6 +54,10 @@ class Workspace:
         return self.root / "releases"
 
     @property
+    def experiments(self) -> Path:
+        return self.root / "experiments"
+
+    @property
     def prefect(self) -> Path:
         return self.root / "prefect"
 

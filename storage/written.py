@@ -15,6 +15,7 @@ KEY = re.compile(r"[0-9a-f]{16}")
 UNFINISHED = re.compile(r"[0-9a-f]{16}\.partial|[0-9a-f]{32}\.attempts")
 BESIDE_RELEASE = re.compile(r"[0-9a-f]{16}\.(report\.html|report\.json|origin\.json|kept)")
 SCRATCH = re.compile(r"\.[\w.-]+\.(jsonl?|html|parquet)\.\d+\.tmp")  # of a killed `files.atomic`
+COPYING = ".copying"  # a file on its way into an experiment's folder
 # Format 1 deleted the manifest of a damaged output, so these stages may have outputs without one.
 FORMAT_1_STAGES = (
     *("read", "clean", "segment", "split", "word2vec", "retriever", "generator", "seq2seq"),
@@ -46,12 +47,18 @@ def outputs_in(root: Path) -> list[Path]:
     return [path for path in sorted(root.glob("stages/*/*")) if is_output(path)]
 
 
+def experiments_in(root: Path) -> list[Path]:
+    """The folders of experiments' results, whole or not."""
+    return [path for path in sorted(root.glob("experiments/*/")) if listed_in(path)]
+
+
 def scratch_in(root: Path) -> list[Path]:
     """Files whose writing was cut short."""
     hidden = (
         path for under in ("", "releases", "crawl/pairs") for path in (root / under).glob(".*")
     )
-    return [path for path in hidden if SCRATCH.fullmatch(path.name)]
+    copies = root.glob(f"experiments/*/{COPYING}")
+    return [*(path for path in hidden if SCRATCH.fullmatch(path.name)), *copies]
 
 
 def is_output(folder: Path) -> bool:
@@ -106,11 +113,11 @@ def remove(path: Path) -> None:
 def strangers_in(root: Path) -> Iterator[Path]:
     """What a folder holds that no workspace would."""
     own = {*releases_in(root), *release_records_in(root), *outputs_in(root), *scratch_in(root)}
-    own |= {root / name for name in TOP_LEVEL}
+    own |= {*experiments_in(root), *(root / name for name in TOP_LEVEL)}
     own |= {path for pattern in CRAWLED for path in root.glob(f"crawl/{pattern}")}
     if any((root / "prefect" / name).exists() for name in ("password", "tag")):
         own.add(root / "prefect")
-    rooms = {root / name for name in ("crawl", "prefect", "releases", "stages")}
+    rooms = {root / name for name in ("crawl", "experiments", "prefect", "releases", "stages")}
     rooms |= set(root.glob("stages/*"))
 
     def walk(folder: Path) -> Iterator[Path]:

@@ -8,6 +8,7 @@ import typer
 from ...storage.errors import UserError
 from ...storage.releases import Release, live_id
 from ...storage.workspace import Workspace
+from ...storage.written import experiments_in
 from .options import WorkspaceOption, existing
 
 if TYPE_CHECKING:
@@ -89,6 +90,11 @@ def consequences(workspace: Workspace, plan: "Plan") -> str:
         lines.append(f"Missed messages that hold it: {plan.missed:,}. They are deleted.")
     if plan.doomed:
         lines.append("Reports and cached stage outputs that hold it, or came from it, are deleted.")
+    if names := [f.name for f in experiments_in(workspace.root) if plan.dooms_part_of(f)]:
+        lines.append(
+            f"These experiments lose their report, examples and replies: {', '.join(names)}."
+            " Their other tables and their plots stay."
+        )
     if any(found and found.was_learnt for found in plan.releases.values()):
         lines.append(
             "The networks' weights are clean only after the next training (`huiying run`)."

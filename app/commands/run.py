@@ -35,6 +35,10 @@ def run(
         list[str] | None, typer.Option(metavar="STAGE", help="Run it even if it is cached.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would run.")] = False,
+    seeds: Annotated[int, typer.Option(help="Experiments: train each network so often.")] = 1,
+    name: Annotated[
+        str | None, typer.Option(help="Experiments: the results' name.", show_default="the preset")
+    ] = None,
     corpus_format: FormatOption = None,
     overrides: SetOption = None,
     workspace: WorkspaceOption = None,
@@ -56,6 +60,8 @@ def run(
         force=tuple(stage.lower() for stage in force or ()),
         dry=dry_run,
         experiment=context.info_name == "experiment",
+        seeds=seeds,
+        name=name,
     )
     if dry_run:
         Driver(request).go()

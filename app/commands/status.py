@@ -4,13 +4,14 @@ import json
 import textwrap
 
 from ...storage import status as stored
+from ...storage.experiments import headline
 from ...storage.forgotten import UNFINISHED
 from ...storage.workspace import Workspace
 from .options import JsonOption, WorkspaceOption
 
 
 def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Show the last run, the releases and the disk use."""
+    """Show the last run, the releases, the experiments and the disk use."""
     report = stored.status(Workspace.at(workspace))
     if as_json:
         print(json.dumps(report, ensure_ascii=False, indent=1))
@@ -34,5 +35,9 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
     for release in report["releases"]:
         mark = next((role for role in ("live", "previous") if report[role] == release["id"]), "")
         print(f"  {release['id']}  {release['created']}  {mark:<8}  {release['report'] or ''}")
+    if report["experiments"]:
+        print("Experiments:")
+    for experiment in report["experiments"]:
+        print(f"  {headline(experiment)}\n    {experiment['created']}  {experiment['path']}")
     if disk := report["disk_bytes"]:
         print("Disk:", ", ".join(f"{name} {size / 1e6:,.1f} MB" for name, size in disk.items()))

@@ -79,11 +79,14 @@ def kind(name: str) -> str:
 
 
 def printed(estimate: Mapping[str, Any] | None, digits: str) -> str:
-    """A figure, then its interval in brackets. A dash where it does not apply."""
+    """A figure, its spread over seeds, and its interval. A dash where it does not apply."""
     if estimate is None:
         return "–"
     value, low, high = (estimate[part] for part in bootstrap.Estimate._fields)
-    return f"{value:{digits}}" + ("" if low is None else f" [{low:{digits}}, {high:{digits}}]")
+    spread = f" ± {estimate['sd']:{digits.lstrip('+')}}" if "sd" in estimate else ""
+    return f"{value:{digits}}{spread}" + (
+        "" if low is None else f" [{low:{digits}}, {high:{digits}}]"
+    )
 
 
 def signatures(test: str, pairs: int, generators: str, machine: str) -> dict[str, str]:

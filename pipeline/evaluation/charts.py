@@ -8,8 +8,10 @@ import base64
 import io
 from collections.abc import Mapping
 from itertools import cycle
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from matplotlib import rc_context
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
@@ -29,11 +31,16 @@ class LegendEntry(NamedTuple):
 
 
 class Chart(NamedTuple):
-    image: str  # a data: URL
+    name: str  # of its files
+    figure: Figure
     x_label: Wording
     y_label: Wording
     legend: list[LegendEntry]
     title: str = ""
+
+    @property
+    def image(self) -> str:
+        return data_url(self.figure)
 
 
 def learning_curve(network: str, history: Mapping[str, Any]) -> Chart:
@@ -41,12 +48,12 @@ def learning_curve(network: str, history: Mapping[str, Any]) -> Chart:
     axes, legend = figure.subplots(), []
     for at, (loss, name) in enumerate(LOSSES.items()):
         if points := [(row["step"], row[loss]) for row in history["curve"] if loss in row]:
-            axes.plot(*zip(*points, strict=True), marker=".", color=f"C{at}")
+            axes.plot(*zip(*points, strict=True), marker=".", color=f"C{at}", label=name)
             legend.append(LegendEntry("●", to_hex(f"C{at}"), name))
-    axes.axvline(history["best_step"], color=GREY, linestyle=":")
+    axes.axvline(history["best_step"], color=GREY, linestyle=":", label="weights kept")
     legend.append(LegendEntry("┊", GREY, Wording("weights kept", "保留的权重")))
     x, y = Wording("step", "步数"), Wording("loss", "损失")
-    return Chart(data_url(figure), x, y, legend, NETWORK_LABELS[network])
+    return Chart(f"curve-{network}", figure, x, y, legend, NETWORK_LABELS[network])
 
 
 def relevance_and_diversity(table: Mapping[str, Any]) -> Chart:
@@ -56,16 +63,31 @@ def relevance_and_diversity(table: Mapping[str, Any]) -> Chart:
     for at, (name, marker) in enumerate(zip(names, cycle(MARKERS))):
         x, y = (table[name]["metrics"][metric] for metric in ("distinct_2", "gain"))
         colour = to_hex(f"C{at}")
-        axes.plot(x["value"], y["value"], marker, color=colour, markersize=11, fillstyle="none")
+        style: Any = {"color": colour, "markersize": 11, "fillstyle": "none", "label": label(name)}
+        axes.plot(x["value"], y["value"], marker, **style)
         if y["low"] is not None:
             axes.vlines(x["value"], y["low"], y["high"], colour)
             axes.hlines(y["value"], x["low"], x["high"], colour)
         legend.append(LegendEntry(MARKERS[marker], colour, label(name)))
-    axes.axvline(table["people"]["metrics"]["distinct_2"]["value"], color=GREY, linestyle="--")
+    people = table["people"]["metrics"]["distinct_2"]["value"]
+    axes.axvline(people, color=GREY, linestyle="--", label=label("people"))
     legend.append(LegendEntry("╎", GREY, label("people")))
     axes.axhline(0, color="lightgrey", zorder=0)
     x_label = Wording("Diversity (Distinct-2)", "多样性（Distinct-2）")
-    return Chart(data_url(figure), x_label, Wording("Relevance (gain)", "相关性（增益）"), legend)
+    y_label = Wording("Relevance (gain)", "相关性（增益）")
+    return Chart("relevance-and-diversity", figure, x_label, y_label, legend)
+
+
+def save_chart(chart: Chart, folder: Path) -> None:
+    """Write it as PDF and PNG, with its words in English inside the picture."""
+    figure = chart.figure
+    figure.axes[0].set(xlabel=chart.x_label, ylabel=chart.y_label, title=chart.title)
+    figure.legend(loc="outside right upper", fontsize=8, frameon=False, markerscale=0.7)
+    figure.set_figwidth(figure.get_figwidth() + 2)
+    figure.set_layout_engine("constrained")
+    with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
+        figure.savefig(folder / f"{chart.name}.pdf", metadata={"CreationDate": None})
+    figure.savefig(folder / f"{chart.name}.png", dpi=200, metadata={"Software": None})
 
 
 def data_url(figure: Figure) -> str:

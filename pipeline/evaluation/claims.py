@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...text.wording import Wording, both_languages
-from .bootstrap import MIN_EXAMPLES, Draws, Estimate
+from .bootstrap import MIN_EXAMPLES, Draws
+from .seeds import over_seeds, sign_of
 
 BLEU = ("bleu_1", "bleu_2", "bleu_3")
 DISTINCT = ("distinct_1", "distinct_2")
@@ -96,28 +97,31 @@ NEEDS_EXPERIMENT = Wording(
 )
 
 
-def verdicts(draws: Mapping[str, Draws], training: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [*(judge(claim, draws) for claim in CLAIMS), judge_speed(training)]
+def verdicts(
+    draws: Sequence[Mapping[str, Draws]], training: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """Each argument has an item for each training seed."""
+    return [*(judge(claim, *draws) for claim in CLAIMS), judge_speed(*training)]
 
 
-def judge(claim: Claim, draws: Mapping[str, Draws]) -> dict[str, Any]:
+def judge(claim: Claim, *by_seed: Mapping[str, Draws]) -> dict[str, Any]:
     """Held if every comparison is clear in its favour, failed if any is clear against it."""
-    if not draws.keys() >= {claim.winner, *claim.losers}:
+    if not by_seed[0].keys() >= {claim.winner, *claim.losers}:
         return verdict(claim.text, "not tested", NEEDS_EXPERIMENT)
     margins = {
-        (loser, metric): Estimate.of(
-            draws[claim.winner][metric] - claim.factor * draws[loser][metric]
+        (loser, metric): over_seeds(
+            [one[claim.winner][metric] - claim.factor * one[loser][metric] for one in by_seed]
         )
         for loser in claim.losers
         for metric in claim.metrics
     }
-    if any(margin.low is None for margin in margins.values()):
+    if any(margin["low"] is None for margin in margins.values()):
         why = Wording(
             f"An interval needs {MIN_EXAMPLES} test pairs.",
             f"计算区间需要 {MIN_EXAMPLES} 对测试数据。",
         )
         return verdict(claim.text, "not tested", why)
-    signs = [margin.sign for margin in margins.values()]
+    signs = [sign_of(margin) for margin in margins.values()]
     ahead, behind, level = map(signs.count, (1, -1, 0))
     why = Wording(
         f"{ahead} for, {behind} against, {level} within noise.",
@@ -125,21 +129,21 @@ def judge(claim: Claim, draws: Mapping[str, Draws]) -> dict[str, Any]:
     )
     evidence = [
         {"system": claim.winner, "against": loser, "factor": claim.factor, "metric": metric}
-        | {"margin": margin._asdict()}
+        | {"margin": margin}
         for (loser, metric), margin in margins.items()
     ]
     return verdict(claim.text, ("failed", "within noise", "held")[min(signs) + 1], why, evidence)
 
 
-def judge_speed(training: Mapping[str, Any]) -> dict[str, Any]:
+def judge_speed(*by_seed: Mapping[str, Any]) -> dict[str, Any]:
     text = Wording(
         "The Transformer trains six times faster than Seq2seq",
         "Transformer 的训练速度是 Seq2seq 的六倍",
     )
-    if "seq2seq" not in training:
+    if "seq2seq" not in by_seed[0]:
         return verdict(text, "not tested", NEEDS_EXPERIMENT)
-    slow, fast = training["seq2seq"], training["generator"]
-    if {slow["device"], fast["device"]} != {"cuda"}:
+    timed = [(training["seq2seq"], training["generator"]) for training in by_seed]
+    if {network["device"] for pair in timed for network in pair} != {"cuda"}:
         return verdict(
             text,
             "not tested",
@@ -147,12 +151,15 @@ def judge_speed(training: Mapping[str, Any]) -> dict[str, Any]:
                 "It needs both generators trained on a GPU.", "需要两个生成模型都在 GPU 上训练。"
             ),
         )
-    ratio = slow["seconds_per_epoch"] / fast["seconds_per_epoch"]
+    ratios = [slow["seconds_per_epoch"] / fast["seconds_per_epoch"] for slow, fast in timed]
+    shown = ", ".join(f"{ratio:.2f}" for ratio in ratios)
     why = Wording(
-        f"An epoch of Seq2seq took {ratio:.2f} times as long, in one timing of each.",
-        f"各计时一次，Seq2seq 每轮的用时是它的 {ratio:.2f} 倍。",
+        f"An epoch of Seq2seq took {shown} times as long, in one timing for each seed.",
+        f"每个种子计时一次，Seq2seq 每轮的用时是它的 {shown} 倍。",
     )
-    return verdict(text, "held" if ratio >= SPEED_UP else "failed", why)
+    if min(ratios) < SPEED_UP <= max(ratios):
+        return verdict(text, "within noise", why)
+    return verdict(text, "held" if min(ratios) >= SPEED_UP else "failed", why)
 
 
 def verdict(

@@ -49,7 +49,7 @@ def findings(
         "perplexity": {name: perplexity(row) for name, row in facts["perplexity"].items()},
         "triage": facts["triage"],
         "published": PUBLISHED,
-        "claims": verdicts(draws, trained),
+        "claims": verdicts([draws], [trained]),
         "examples": examples(scores, facts["paper_examples"]),
         "signatures": signatures(
             about["test_digest"][:DIGEST],

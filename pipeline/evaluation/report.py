@@ -11,7 +11,7 @@ from ...storage.files import write_json
 from ...text.wording import Wording, read_wording
 from .catalog import METRICS, printed
 from .findings import findings
-from .sections import sections
+from .sections import named_sections
 from .sections.replies import curated_changes
 from .sections.scores import MAIN, repliers
 from .sections.section import Found
@@ -58,10 +58,30 @@ def provenance(found: Found) -> Wording:
         english += f" Trained on {trained:,} pairs and tested on {tested:,} others."
         english += " Brackets hold 95% intervals."
         chinese += f"用 {trained:,} 对数据训练，另用 {tested:,} 对测试。方括号内是 95% 置信区间。"
+        english += f" {about_seeds(found)}"
+        chinese += about_seeds(found).chinese
     elif "train_pairs" in found:
         english += f" Trained on {found['train_pairs']:,} pairs."
         chinese += f"用 {found['train_pairs']:,} 对数据训练。"
     return Wording(english, chinese)
+
+
+def about_seeds(found: Found) -> Wording:
+    """What the intervals cover, and what they leave open."""
+    if (count := len(found.get("seeds", ()))) < 2:
+        return Wording(
+            "They cover the choice of test pairs only. This is one training seed, and another may "
+            "change any figure or verdict: an experiment with --seeds 3 shows how far.",
+            "区间只反映测试数据的抽样。这里只用了一个训练种子，换一个种子，任何数字和判定都可能改变："
+            "做实验时加上 --seeds 3 就能看出变化有多大。",
+        )
+    return Wording(
+        f"Scores are the mean ± the standard deviation over {count} training seeds, and their "
+        "intervals cover seeds as well as test pairs. Sources are summed. Examples, perplexity, "
+        "triage, timings and learning curves are the first seed's.",
+        f"得分是 {count} 个训练种子的均值 ± 标准差，区间同时反映种子和测试数据的影响。"
+        "回复来源是各种子的合计。示例、困惑度、分流、用时和学习曲线取自第一个种子。",
+    )
 
 
 def leaks(found: Found) -> Wording:
@@ -102,7 +122,7 @@ def html(found: Found) -> str:
     return environment.get_template("report.html").render(
         found=found,
         changes=curated_changes(found["changes"]) if "changes" in found else None,
-        sections=sections(found) if is_evaluated else [],
+        sections=named_sections(found).values() if is_evaluated else [],
         provenance=provenance(found),
         leaks=leaks(found) if is_evaluated else "",
         metrics=METRICS,

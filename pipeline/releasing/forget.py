@@ -17,6 +17,7 @@ from ...settings import load_settings
 from ...settings.scrub import scrub_choices
 from ...storage import written
 from ...storage.errors import DamagedError
+from ...storage.experiments import quoting_files
 from ...storage.files import read_json_or, write_json
 from ...storage.forgotten import Forgotten
 from ...storage.missed import MissedLog
@@ -39,7 +40,7 @@ class Plan:
     shards: dict[Path, np.ndarray]  # crawled, each with the rows that go
     releases: dict[str, Findings | None]  # None for a damaged one, which cannot be rebuilt
     records: dict[Path, Any]  # saved settings, each as it will be
-    doomed: list[Path]  # stage outputs and reports, in the order of their deletion
+    doomed: list[Path]  # stage outputs, reports and replies, in the order of their deletion
     missed: int  # messages that `serve --keep-missed` has kept
 
     def __bool__(self) -> bool:
@@ -48,6 +49,9 @@ class Plan:
     @property
     def crawled(self) -> int:
         return sum(int(rows.sum()) for rows in self.shards.values())
+
+    def dooms_part_of(self, folder: Path) -> bool:
+        return any(path.is_relative_to(folder) for path in self.doomed)
 
     def pairs_in(self, release_id: str | None) -> int:
         found = self.releases.get(release_id or "")
@@ -70,9 +74,12 @@ def plan(workspace: Workspace, forgotten: Forgotten) -> Plan:
     reports = [p for p in written.release_records_in(workspace.root) if ".report." in p.name]
     quoting = [p for p in (*reports, workspace.last_run) if p.exists() and search.in_file(p)]
     was_learnt = any(each.was_learnt for each in found.values())
+    crawled = crawled_rows(workspace, forgotten)
+    by_id = bool((forgotten.posts or forgotten.authors) and (crawled or releases))
+    quoting += quoting_files(workspace, search, unsearchable=by_id)
     return Plan(
         replace(forgotten, cleared=sorted(whole.keys() - releases.keys())),
-        crawled_rows(workspace, forgotten),
+        crawled,
         releases,
         scrubbed_records(workspace, forgotten),
         [*quoting, *tainted_outputs(workspace, search, was_learnt)],

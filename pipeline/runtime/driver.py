@@ -33,6 +33,7 @@ class Driver:
         self.request = request
         self.stages = {stage.name: stage for stage in plan(request)}
         self.results: dict[str, Result] = {}
+        self.earlier_seeds: list[dict[str, Result]] = []  # `results` under each but the latest
         self.record = RunRecord(request.place.last_run, request.kind, self.stages)
         self.console = console or Console()
         self.naming = Lock()
@@ -103,11 +104,33 @@ class Driver:
             runner(stages[:corpus])
             if "split" in self.results:
                 self.accept_corpus()
-            runner(stages[corpus:])
+            self.with_each_seed(stages[corpus:], runner)
         except DamagedError:  # the damaged output has left the cache, so a new start rebuilds it
             if not repairs:
                 raise
             self.make(stages, runner, repairs - 1)
+
+    def with_each_seed(self, stages: list[Stage], runner: Runner) -> None:
+        """Run the stages once for each seed. The cache spares those that no seed decides."""
+        first, seeds = self.run, self.request.seeds if stages else 1
+        repeated = [stage for stage in stages if not stage.gathers_seeds]
+        self.earlier_seeds = []
+        try:
+            for offset in range(seeds):
+                self.run = replace(first, settings=first.settings.reseeded(offset))
+                if offset:
+                    self.earlier_seeds.append(dict(self.results))
+                    for stage in repeated:
+                        self.results.pop(stage.name, None)
+                if seeds > 1:
+                    self.console.say(f"Seed {self.run.settings.seed} ({offset + 1} of {seeds})")
+                runner(repeated)
+        finally:
+            self.run = replace(first, earlier_seeds=self.earlier_seeds)
+        if gathering := [stage for stage in stages if stage.gathers_seeds]:
+            if any("evaluate" not in made for made in self.earlier_seeds):  # only in a dry run
+                self.results.pop("evaluate", None)
+            runner(gathering)
 
     def nothing_to_do(self) -> str | None:
         """Why a scheduled run should stop here, if it should."""
@@ -206,7 +229,8 @@ class Driver:
             yield
         finally:
             workspace, operations = self.run.workspace, self.run.settings.operations
-            if used := [one.path for result in [*self.results.values()] for one in result.outputs]:
+            made = [r for seed in (*self.earlier_seeds, self.results) for r in [*seed.values()]]
+            if used := [one.path for result in made for one in result.outputs]:
                 whole = plan(replace(self.request, until=None))[-1].name in self.results
                 retention.note_used(workspace, self.request.kind, used, whole)
             busy = any(stage.state == "running" for stage in self.record.stages.values())
@@ -215,6 +239,8 @@ class Driver:
 
     def outcome(self) -> tuple[str, str]:
         """The state of a run that got through its stages, and a line or two about it."""
+        if "results" in self.results:
+            return "completed", "The experiment's results are kept. Nothing went live."
         verdict = self.results.get("promote")
         if not isinstance(verdict, Verdict):
             return "completed", f"Stopped after {list(self.stages)[-1]}. Nothing went live."

@@ -1,5 +1,6 @@
 """What a user asks of a run, and what it repeats of earlier ones."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -7,6 +8,7 @@ from ...settings import Settings, load_settings
 from ...settings.presets import Preset
 from ...settings.scrub import FORGOTTEN_SPEAKER, scrub_choices, scrub_section
 from ...storage.errors import UserError
+from ...storage.experiments import check_name
 from ...storage.files import write_json
 from ...storage.forgotten import Forgotten
 from ...storage.origins import KEPT_BY_RUN, Origin
@@ -17,8 +19,9 @@ from ..corpus.missed_sheet import are_missed_sheets
 from ..corpus.named_files import check_sources, resolve, resolve_sources
 from ..releasing.checks import configured_checks
 from . import choices
-from .run import Run
+from .run import Result, Run
 
+MOST_SEEDS = 100
 Kind = Literal["run", "experiment", "refresh"]
 # A deployment is started by hand too, from the UI or with `prefect deployment run`.
 Starter = Literal["command", "deployment", "schedule"]
@@ -28,6 +31,8 @@ Starter = Literal["command", "deployment", "schedule"]
 class RequestedRun(Run):
     by_hand: bool = True
     base: Release | None = None  # whose networks a refresh keeps
+    name: str | None = None  # of an experiment
+    earlier_seeds: Sequence[Mapping[str, Result]] = ()  # the stages' results under each
 
     def kept(self) -> Release:
         assert self.base
@@ -49,6 +54,8 @@ class Request:
     crawl: bool = True
     starter: Starter = "command"
     add_curated: tuple[str, ...] = ()  # beside those that are named, or were before
+    seeds: int = 1  # how many times an experiment trains each network
+    name: str | None = None  # under which an experiment's results are kept
 
     @property
     def kind(self) -> Kind:
@@ -117,6 +124,7 @@ class Request:
                 "read.speaker named someone who has been forgotten. Give another name or account "
                 "with --set read.speaker=NAME, or read every speaker with --set read.speaker="
             )
+        self.check_experiment()
         check_sources(sources, settings)
         configured_checks(settings.operations.checks, Forgotten())
         if self.crawl:
@@ -124,15 +132,31 @@ class Request:
         if self.refresh and self.by_hand:
             open_release(workspace)
         force = frozenset(self.force)
-        return RequestedRun(workspace, settings, sources, force, self.dry, by_hand=self.by_hand)
+        return RequestedRun(
+            workspace, settings, sources, force, self.dry, by_hand=self.by_hand, name=self.name
+        )
+
+    def check_experiment(self) -> None:
+        if not self.experiment and (self.seeds != 1 or self.name is not None):
+            raise UserError(
+                "--seeds and --name are for `huiying experiment`. A run has --set seed=N."
+            )
+        if not 1 <= self.seeds <= MOST_SEEDS:
+            raise UserError(
+                f"An experiment cannot have {self.seeds} seeds. Give 1 to {MOST_SEEDS}."
+            )
+        if self.name is not None:
+            check_name(self.name)
 
     def origin(self, run: RequestedRun) -> Origin:
         """The origin of the run's release. A schedule's own parameters stay its own."""
         chosen = self.chosen() if self.by_hand else self.repeated()
+        if not run.base and run.settings.seed != self.settings().seed:  # an experiment's later seed
+            chosen += [f"{key}={seed}" for key, seed in run.settings.seeds().items()]
         lasting = choices.lasting(scrub_choices(chosen, Forgotten.read(run.workspace)))
         if run.base and (base := Origin.read(run.workspace, run.base.id)):
             return replace(base, sources=run.sources, choices=lasting)
-        return Origin(self.settings().preset, run.sources, lasting)
+        return Origin(self.settings().preset, run.sources, lasting, run.settings.of_building())
 
     def remember(self, run: RequestedRun) -> None:
         """Put the block words in force, and keep the files and choices for `huiying run`."""

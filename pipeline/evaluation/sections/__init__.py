@@ -1,6 +1,6 @@
 """The report's sections, in their order. Their own words are `Wording`s, so in both languages."""
 
-from . import paper, replies, scores, training
+from . import paper, replies, scores, seeds, training
 from .section import Found, Section
 
 OF_TRAINING = (training.timing, training.curves, training.audit, training.funnel)
@@ -13,6 +13,8 @@ OF_SCORED_RUN = (
     paper.claims,
     paper.evidence,
     paper.ablations,
+    seeds.scores_by_seed,
+    seeds.claims_by_seed,
     replies.triage,
     replies.sources,
     replies.examples,
@@ -22,7 +24,8 @@ OF_SCORED_RUN = (
 )
 
 
-def sections(found: Found) -> list[Section]:
-    """The sections that have something to show."""
-    built = (build(found) for build in (OF_SCORED_RUN if found["table"] else OF_TRAINING))
-    return [section for section in built if section.rows or section.charts]
+def named_sections(found: Found) -> dict[str, Section]:
+    """The sections that have something to show, by the names that their tables' files take."""
+    builders = OF_SCORED_RUN if found["table"] else OF_TRAINING
+    built = {build.__name__.replace("_", "-"): build(found) for build in builders}
+    return {name: section for name, section in built.items() if section.rows or section.charts}

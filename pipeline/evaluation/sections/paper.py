@@ -10,6 +10,14 @@ CLAIM_COLUMNS = {
     "verdict": Wording("Verdict", "判定"),
     "why": Wording("Why", "依据"),
 }
+ACROSS_SEEDS = Wording(
+    "Noise is that of seeds and of test pairs, and every seed must agree.",
+    "误差包括种子和测试数据两方面，而且每个种子的方向都必须一致。",
+)
+ONE_SEED = Wording(
+    "With one seed, a verdict is about these trained networks, not about the method.",
+    "只有一个种子时，判定只针对这一次训练出的模型，不能代表方法本身。",
+)
 REDUCED = Wording(" The networks here are at reduced size.", "这里的模型是缩小过的。")
 
 
@@ -40,6 +48,8 @@ def claims(found: Found) -> Section:
         "failed if any is beyond noise against it.",
         "一条结论涉及的每项比较都超出误差地支持它，才算成立；有一项超出误差地反对它，就不成立。",
     )
+    seeds = ACROSS_SEEDS if len(found.get("seeds", ())) > 1 else ONE_SEED
+    note = Wording(f"{note} {seeds}", note.chinese + seeds.chinese)
     rows: list[Row] = [
         {title: read_wording(claim, name) for name, title in CLAIM_COLUMNS.items()}
         for claim in found["claims"]

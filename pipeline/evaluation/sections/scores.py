@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ....text.wording import Wording, in_chinese
-from ..bootstrap import Estimate
 from ..catalog import METRICS, NETWORK_LABELS, kind, label, printed
 from ..charts import relevance_and_diversity
+from ..seeds import sign_of
 from .section import Found, Row, Section
 
 MAIN = ("bleu_1", "bleu_2", "bleu_3", "gain", "distinct_1", "distinct_2", "echo", "top_10")
@@ -26,10 +26,13 @@ def cells(metrics: Found, names: Sequence[str]) -> Row:
     return {METRICS[n].label: printed(metrics.get(n), METRICS[n].digits) for n in names}
 
 
+def arrow(estimate: Found | None) -> str:
+    return ("▼ ", "", "▲ ")[sign_of(estimate) + 1] if estimate else ""
+
+
 def difference(estimate: Found | None, metric: str) -> str:
     """A difference, marked with an arrow where its interval excludes zero."""
-    arrow = ("▼ ", "", "▲ ")[Estimate(**estimate).sign + 1] if estimate else ""
-    return arrow + printed(estimate, "+" + METRICS[metric].digits)
+    return arrow(estimate) + printed(estimate, "+" + METRICS[metric].digits)
 
 
 def difference_cells(metrics: Found) -> Row:

@@ -130,7 +130,7 @@ def test_an_experiment_compares_everything_and_decodes_no_input_twice(copied, mo
     monkeypatch.setattr(networks, "beam_search", counting)
     monkeypatch.setattr(comparison, "TIMED_QUERIES", 2)
     monkeypatch.setattr(comparison, "latency", lambda *a: timed.append(Counter()) or latency(*a))
-    results = build(copied.root, experiment=True)
+    results = build(copied.root, experiment=True, name="baseline")
 
     assert set(decoded.values()) == {1}
     assert len(timed[list(SYSTEMS).index("transformer")]) == 2  # timing remembered nothing
@@ -144,6 +144,9 @@ def test_an_experiment_compares_everything_and_decodes_no_input_twice(copied, mo
     shown = results["evaluate"]
     assert len(shown.tables["scores"]) == len(found["table"]) - len(ablations)
     assert all(row["replier"] != "…" for row in redact_table(shown.tables["scores"]))
+    manual = (Path(__file__).parents[3] / "docs/experiments.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    exec(example, {})
 
 
 @pytest.mark.parametrize(

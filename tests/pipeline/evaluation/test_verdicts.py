@@ -28,7 +28,7 @@ def published_draws(noise, resamples=500):
 
 
 def outcomes(draws, training):
-    return [claim["verdict"] for claim in verdicts(draws, training)]
+    return [claim["verdict"] for claim in verdicts([draws], [training])]
 
 
 def test_the_published_figures_bear_out_every_claim_unless_they_are_noisy():

@@ -1,0 +1,1 @@
+"""Experiments: several seeds, tables to publish, comparisons of two systems, and ratings."""
