@@ -71,13 +71,13 @@ class Settings(Section):
         return {"seed": self.seed} | {f"{name}.seed": getattr(self, name).seed for name in SEEDED}
 
     def of_building(self) -> dict[str, Any]:
-        """The numbers and switches that decide a release's pairs and networks. None holds text."""
+        """The settings that decide a release's pairs and networks, without lists of words."""
         sections = self.model_dump(include={"clean", "segment", "dedupe", "split", *SEEDED})
         return self.seeds() | {
             f"{name}.{key}": value
             for name, section in sections.items()
             for key, value in section.items()
-            if isinstance(value, int | float) or key == "schedule"
+            if isinstance(value, int | float) or key in ("schedule", "base")
         }
 
     def reseeded(self, offset: int) -> "Settings":

@@ -62,7 +62,7 @@ def existing(folder: Path | None) -> Workspace:
     """The workspace in this folder, for a command that must not make one."""
     workspace = Workspace.at(folder)
     signs = (workspace.root / MARKER, workspace.stages, workspace.releases, workspace.crawl)
-    if not any(path.exists() for path in signs):
+    if not any(path.exists() for path in (*signs, workspace.experiments)):
         raise UserError(f"There is no workspace at {workspace.root}. Name one with --workspace.")
     workspace.check_is_ours()
     return workspace

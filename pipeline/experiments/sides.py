@@ -60,11 +60,12 @@ class ReleaseSide:
         found = {"preset": about.preset, "rules off": about.rules_off}
         found |= {f"chat.{key}": value for key, value in about.chat.items()}
         found |= {"chat.system": self.system, "training pairs": about.counts.get("train")}
-        for name in (name for name in release.files if name.endswith("/network.json")):
-            shape = read_json(release.files[name].checked())
-            found |= {f"{Path(name).parent}.{key}": value for key, value in shape.items()}
         if release.workspace and (origin := Origin.read(release.workspace, release.id)):
             found |= origin.settings | {"corpus": list(origin.sources.corpus)}
+        for name in (name for name in release.files if name.endswith("/network.json")):
+            shape = read_json(release.files[name].checked())
+            shape["tokens"] = shape.pop("vocabulary", None)  # the setting is only their limit
+            found |= {f"{Path(name).parent}.{key}": value for key, value in shape.items()}
         return found | {"pairs, digest": release.files["pairs.parquet"].digest[:12]}
 
 
