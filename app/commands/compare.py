@@ -70,7 +70,7 @@ def queries(
 
     place = Workspace.at(workspace)
     chosen = common_pairs([open_side(name, place) for name in sides], place, pairs)
-    for query in dict.fromkeys(query for query, _ in chosen):
+    for query, _ in chosen:
         print(" ".join(query.splitlines()))
 
 
@@ -92,7 +92,7 @@ def export_sheet(
     if key.exists():
         raise UserError(f"{key} exists, and is the key to another sheet. Name a new file.")
     opened = [open_side(name, place) for name in sides]
-    chosen = list(dict(common_pairs(opened, place, pairs)).items())
+    chosen = common_pairs(opened, place, pairs)
     answers = {side.name: side.answers(chosen, lambda share, line: None) for side in opened}
     write_rating_sheet(
         [query for query, _ in chosen[:count]],

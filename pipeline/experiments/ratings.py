@@ -115,7 +115,8 @@ def mean_of(values: np.ndarray) -> dict[str, Any]:
 
 
 def system_rows(given: Mapping[str, np.ndarray]) -> list[Row]:
-    first, rows = np.nanmean(next(iter(given.values())), axis=0), []
+    first = np.nanmean(next(iter(given.values())), axis=0)
+    rows: list[Row] = []
     for name, marks in given.items():
         means, raters = np.nanmean(marks, axis=0), (~np.isnan(marks)).sum(axis=0)
         margin = mean_of(means - first)

@@ -52,12 +52,14 @@ class ReleaseSide:
             rows = [{"context": query, "response": reference} for query, reference in pairs]
             pq.write_table(pa.Table.from_pylist(rows), path := Path(folder, "pairs.parquet"))
             replies, measured = score_system(bot, path, self.system, progress)
-        return Answers([r.text for r in replies], measured, [r.confidence for r in replies])
+        known = [reply.confidence for reply in replies if reply.confidence is not None]
+        texts = [reply.text for reply in replies]
+        return Answers(texts, measured, known if len(known) == len(texts) else None)
 
     def settings(self) -> dict[str, Any]:
         """All that is recorded of how it was built, by the keys of `--set` where they exist."""
         release, about = self.release, self.release.description
-        found = {"preset": about.preset, "rules off": about.rules_off}
+        found: dict[str, Any] = {"preset": about.preset, "rules off": about.rules_off}
         found |= {f"chat.{key}": value for key, value in about.chat.items()}
         found |= {"chat.system": self.system, "training pairs": about.counts.get("train")}
         if release.workspace and (origin := Origin.read(release.workspace, release.id)):
@@ -80,7 +82,7 @@ class FileSide:
 
     def answers(self, pairs: Sequence[Pair], progress: Progress) -> Answers:
         queries, references = ([*side] for side in zip(*pairs, strict=True))
-        asked = list(dict.fromkeys(queries)) if self.queries is None else self.queries
+        asked = queries if self.queries is None else self.queries
         if len(asked) != len(self.replies):
             raise UserError(
                 f"{self.name} has {len(self.replies):,} lines for {len(asked):,} queries. "
@@ -153,15 +155,18 @@ def common_pairs(sides: Sequence[Side], workspace: Workspace, file: Path | None)
         # It answers from its curated rows too, and was calibrated on its validation pairs.
         seen = release.corpus.keys[release.corpus.rows_with("part", ["valid", "curated"])]
         table = table.filter(~release.trained_on(table) & ~np.isin(question_keys(table), seen))
-    pairs = {(row["context"][:MAX_QUERY], row["response"]) for row in table.to_pylist()}
+    # A query that came twice would lower Distinct, and make every interval too narrow.
+    pairs: dict[str, str] = {}
+    for row in table.to_pylist():
+        pairs.setdefault(row["context"][:MAX_QUERY], row["response"])
     for answered in (set(side.queries) for side in files if side.queries is not None):
-        pairs = {pair for pair in pairs if pair[0] in answered}
+        pairs = {query: reply for query, reply in pairs.items() if query in answered}
     if not pairs:
         raise UserError(
             "No test pair is left that every side answers and none has trained on. "
             "`huiying queries` prints those to answer, and --pairs names others."
         )
-    return sorted(pairs, key=value_digest)[:MOST_PAIRS]
+    return sorted(pairs.items(), key=lambda pair: value_digest(pair[0]))[:MOST_PAIRS]
 
 
 def offered_pairs(
@@ -180,7 +185,19 @@ def offered_pairs(
             release.test_pairs(MOST_PAIRS).select(["context", "response", "thread_id"])
             for release in releases
         ]
-    return pa.concat_tables(tables, promote_options="permissive")
+    return pa.concat_tables(
+        sorted(tables, key=alignment, reverse=True), promote_options="permissive"
+    )
+
+
+def alignment(pairs: pa.Table) -> float:
+    """The share of a reply's characters that its query has, on average.
+
+    Where two corpora give different replies to a query, the better aligned one is believed. So the
+    order of the sides decides nothing, and a corpus of mismatched replies is not the yardstick.
+    """
+    rows = [(set(row["context"]), set(row["response"])) for row in pairs.to_pylist()]
+    return sum(len(query & reply) / max(1, len(reply)) for query, reply in rows) / max(1, len(rows))
 
 
 def pairs_table(queries: Sequence[str], references: Sequence[str]) -> pa.Table:

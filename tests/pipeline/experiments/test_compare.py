@@ -7,7 +7,7 @@ from forgetting import huiying
 from serving import variant
 from toy import toy_pairs, write_tsv
 
-from huiying.pipeline.experiments.sides import common_pairs, open_side
+from huiying.pipeline.experiments.sides import FileSide, common_pairs, open_side
 from huiying.storage.errors import UserError
 from huiying.storage.releases import open_release
 
@@ -44,6 +44,13 @@ def test_no_pair_that_a_release_learnt_from_is_scored(trained):
     offered = write_tsv(Path("pairs.tsv"), [*toy_pairs(2400), ("你在哪过年", "回老家")])
     kept = common_pairs([open_side("live", trained)], trained, offered)
     assert {query for query, _ in kept} == {*stored.context[stored.part == "test"], "你在哪过年"}
+
+
+def test_mismatched_replies_are_not_the_yardstick_whichever_side_has_them(workspace):
+    queries, real = map(list, zip(*toy_pairs(50), strict=True))
+    sides = [FileSide("", real, queries, said) for said in (real, real[1:] + real[:1])]
+    for order in (sides, sides[::-1]):
+        assert sorted(common_pairs(order, workspace, None)) == sorted(toy_pairs(50))
 
 
 @pytest.mark.parametrize(
