@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -34,6 +35,10 @@ def write_results(by_seed: Mapping[int, Sequence[Output]], test: File, folder: P
     reports = {seed: outputs[-1].json("report.json") for seed, outputs in by_seed.items()}
     scores = {seed: outputs[0] for seed, outputs in by_seed.items() if len(outputs) > 1}
     found = gathered(reports, [read_draws(output) for output in scores.values()])
+    if len(scores) > 1:
+        found["perplexity"] = perplexities(
+            [output.json("facts.json") for output in scores.values()]
+        )
     write_pages(found, folder)
     sections = named_sections(found)
     write_tables(sections, folder / "tables")
@@ -80,6 +85,19 @@ def gathered(reports: Mapping[int, Findings], draws: Sequence[Mapping[str, Draws
         ],
         "claims": verdicts(draws, [report["training"] for report in each]),
     }
+
+
+def perplexities(facts: Sequence[Findings]) -> Findings:
+    """Each generator's perplexities over the seeds, from each seed's `facts.json`."""
+    found = {}
+    for network in facts[0]["perplexity"]:
+        right, shuffled = (
+            np.array([one["perplexity"][network][context] for one in facts])
+            for context in ("right", "shuffled")
+        )
+        rows = {"right": right, "shuffled": shuffled, "difference": shuffled - right}
+        found[network] = {name: over_seeds([*draws]) for name, draws in rows.items()}
+    return found
 
 
 def figure_rows(found: Findings) -> list[list[str]]:

@@ -30,7 +30,8 @@ def gathered(trained, tmp_path_factory):
     def higher(into):
         draws = pd.read_parquet(scores.path / "draws.parquet")
         draws.assign(draws=draws.draws + 0.02).to_parquet(into / "draws.parquet")
-        shutil.copy(scores.path / "replies.parquet", into)
+        for name in ("replies.parquet", "facts.json"):
+            shutil.copy(scores.path / name, into)
 
     by_seed = {4: [scores, report], 5: [cache.build(folder / "second", higher), report]}
     test = cache.find(next(trained.stage("split").iterdir())).file("test.parquet")
