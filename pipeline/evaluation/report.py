@@ -71,9 +71,9 @@ def about_seeds(found: Found) -> Wording:
     if (count := len(found.get("seeds", ()))) < 2:
         return Wording(
             "They cover the choice of test pairs only. This is one training seed, and another may "
-            "change any figure or verdict: an experiment with --seeds 3 shows how far.",
+            "change any figure or verdict: an experiment with `--seeds 3` shows how far.",
             "区间只反映测试数据的抽样。这里只用了一个训练种子，换一个种子，任何数字和判定都可能改变："
-            "做实验时加上 --seeds 3 就能看出变化有多大。",
+            "做实验时加上 `--seeds 3` 就能看出变化有多大。",
         )
     return Wording(
         f"Scores are the mean ± the standard deviation over {count} training seeds, and their "

@@ -212,7 +212,7 @@ def test_the_report_is_whole_in_each_language_and_shows_no_backticks(trained):
     english, chinese = shown_in("en", found), shown_in("zh", found)
     assert "run huiying experiment." in english and "`" not in english + chinese
     names = "BLEU Distinct Transformer Seq seq TF IDF BiLSTM Yang Ma Tesla English cpu ms"
-    typed = "huiying experiment demo default"
+    typed = "huiying experiment seeds demo default"
     left = set(re.findall("[A-Za-z]{2,}", chinese.replace(found["release"], "")))
     assert left <= {*names.split(), *typed.split()}
 
