@@ -92,7 +92,7 @@ def use(commands: Path) -> None:
     run(huiying, "init")
     Path("prefect.yaml").unlink()  # so that `up` needs the packaged one
     with listening(huiying, "up"):
-        run(huiying, "run", "问 答.tsv", *BRIEFLY)
+        run(huiying, "run", "问 答.tsv", "--preset=demo", *BRIEFLY)
         prefect = [commands / "python", "-m", "prefect"]
         run(*prefect, "deployment", "run", "full-pipeline/default", "--watch", "--watch-interval=1")
     expect(run(huiying, "reply", question).strip() == answer, "`reply` gave another answer")
