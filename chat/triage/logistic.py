@@ -56,6 +56,7 @@ class Logistic:
         """
         from scipy.optimize import Bounds, minimize
         from scipy.special import expit
+        from threadpoolctl import threadpool_limits
 
         columns = np.flatnonzero(np.bincount(features.hashed.indices) > 1)
         hashed, dense = features.hashed[:, columns], features.dense.astype("f4")
@@ -73,7 +74,9 @@ class Logistic:
         bounds = Bounds(ub=np.repeat([np.inf, 0, np.inf], sizes)) if falling else None
         options = {"maxiter": MAX_STEPS, "ftol": 1e-6 if falling else 3e-4, "maxcor": 5}
         first = np.r_[start.weights_of(columns), start.dense, start.bias] if start else 0 * penalty
-        found = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        # On such small products, more threads only wait for one another, and round differently.
+        with threadpool_limits(1, "blas"):
+            found = minimize(loss, first, (), "L-BFGS-B", True, bounds=bounds, options=options)
         return cls(columns.astype("i4"), *np.split(found.x.astype("f4"), edges))
 
 
