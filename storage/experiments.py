@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from itertools import chain, count
 from pathlib import Path
@@ -12,7 +12,6 @@ from . import written
 from .cache import MANIFEST, Output, read_manifest
 from .errors import UserError
 from .files import read_json_or
-from .traces import Search
 from .workspace import Workspace
 
 SUMMARY, REPLIES = "experiment.json", "replies.parquet"
@@ -79,7 +78,9 @@ def headline(about: Mapping[str, Any]) -> str:
     )
 
 
-def quoting_files(workspace: Workspace, search: Search, unsearchable: bool) -> list[Path]:
+def quoting_files(
+    workspace: Workspace, quotes: Callable[[Path], bool], unsearchable: bool
+) -> list[Path]:
     """The files that `forget` deletes, in that order. Figures and plots stay.
 
     With `unsearchable`, texts are going that only an id names, so any quotation may be one.
@@ -87,7 +88,7 @@ def quoting_files(workspace: Workspace, search: Search, unsearchable: bool) -> l
     doomed: list[Path] = []
     for folder in written.experiments_in(workspace.root):
         files = [path for path in written.files_of(folder) if path.stem in QUOTING]
-        holding = set(filter(search.in_file, files))
+        holding = set(filter(quotes, files))
         if holding or unsearchable:
             doomed += sorted(files, key=holding.__contains__)  # a second attempt needs the evidence
     return doomed

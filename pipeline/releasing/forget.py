@@ -76,7 +76,7 @@ def plan(workspace: Workspace, forgotten: Forgotten) -> Plan:
     was_learnt = any(each.was_learnt for each in found.values())
     crawled = crawled_rows(workspace, forgotten)
     by_id = bool((forgotten.posts or forgotten.authors) and (crawled or releases))
-    quoting += quoting_files(workspace, search, unsearchable=by_id)
+    quoting += quoting_files(workspace, search.in_file, unsearchable=by_id)
     return Plan(
         replace(forgotten, cleared=sorted(whole.keys() - releases.keys())),
         crawled,
