@@ -73,8 +73,10 @@ def test_it_goes_on_crawling_and_refreshing(frozen, tmp_path):
     Driver(Request(str(frozen.root), refresh=True, crawl=False, **options)).go()
     bot = Bot.load(frozen.root)
     assert bot.release != before
-    replies = bot.reply_many([new[0], "你叫什么名字"], system="default")
-    assert [reply.text for reply in replies] == [new[1], "我叫阿回。"]
+    assert bot.reply("你叫什么名字", system="default").text == "我叫阿回。"
+    # Bare, because beside a sheet triage takes some small talk for a question to the owner.
+    bare = Bot(bot.assets, bot.release, bare=True)
+    assert bare.reply(new[0], system="default").text == new[1]
 
 
 def test_it_has_triage_though_it_stores_none(frozen):

@@ -73,7 +73,7 @@ def test_a_difference_within_noise_passes():
 def release(preset, train, seed):
     weights = SimpleNamespace(digest=seed)
     return SimpleNamespace(
-        description={"preset": preset, "counts": {"train": train}},
+        description=SimpleNamespace(preset=preset, counts={"train": train}),
         files={f"{network}/model.safetensors": weights for network in NETWORKS},
     )
 
