@@ -96,18 +96,25 @@ class CuratedQuestions:
             else Match(row, same, related)
             for (row, difference, _), same, related in zip(shortlist, *chances, strict=True)
         ]
-        return Matches(sorted(found, key=lambda match: -match.related), self.certain(found))
+        wider = {row for row, difference, _ in shortlist if difference.is_part}
+        return Matches(sorted(found, key=lambda match: -match.related), self.certain(found, wider))
 
-    def certain(self, found: Sequence[Match]) -> Match | None:
-        """The likeliest row, if it is likely enough and well ahead of any with another answer."""
+    def certain(self, found: Sequence[Match], wider: set[int]) -> Match | None:
+        """The likeliest row, if it is likely enough and well ahead of any with another answer.
+
+        The message is a part of each `wider` row's question, so it cannot choose between them:
+        多少钱 is as much 龙井多少钱 as 普洱多少钱, whichever a model likes better.
+        """
         best = max(found, key=lambda match: match.same)
         question, answer = self.questions[best.row], self.answers[best.row]
         rivals = [
-            match.same
+            match
             for match in found
             if self.questions[match.row] != question and self.answers[match.row] != answer
         ]
-        is_ahead = odds(best.same) >= LEAD * odds(max(rivals, default=0))
+        if best.row in wider and any(rival.row in wider for rival in rivals):
+            return None
+        is_ahead = odds(best.same) >= LEAD * odds(max((rival.same for rival in rivals), default=0))
         return best if best.same >= CERTAIN and is_ahead else None
 
     def verbatim(self, text: str, visible: np.ndarray) -> Match | None:

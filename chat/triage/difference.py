@@ -33,6 +33,11 @@ class Difference:
         }
         self.conflict = self.find_conflict()
 
+    @property
+    def is_part(self) -> bool:
+        """Whether the message is the question with something left out, and nothing in its place."""
+        return bool(subjects(self.missing)) and not (subjects(self.new) or self.conflict)
+
     def find_conflict(self) -> Wording:
         """A difference that always makes it another question, or nothing."""
         if any(concept.kind == "negation" for concept in (*self.new, *self.missing)):
