@@ -157,11 +157,16 @@ def yaml_records(document: Document) -> Iterator[Record]:
             for record in records_in(document, events(text)):
                 yield line, record
         except (yaml.YAMLError, TooDeepError) as error:
-            mark = getattr(error, "problem_mark", None)
-            raise UserError(
-                f"{document.name} is not valid YAML at line {mark.line + 1 if mark else line}: "
-                f"{first_line(getattr(error, 'problem', error))}. Mend it."
-            ) from None
+            raise invalid_yaml(document, error, line) from None
+
+
+def invalid_yaml(document: Document, error: Exception, line: int | None = None) -> UserError:
+    """The refusal, at the parser's own line or else at `line`."""
+    if mark := getattr(error, "problem_mark", None):
+        line = mark.line + 1
+    place = "" if line is None else f" at line {line}"
+    problem = first_line(getattr(error, "problem", error))
+    return UserError(f"{document.name} is not valid YAML{place}: {problem}. Mend it.")
 
 
 def parquet_records(document: Document) -> Iterator[Record]:

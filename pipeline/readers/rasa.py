@@ -9,7 +9,7 @@ from ...storage.errors import UserError
 from ...storage.pairs import Pair
 from .document import Document
 from .faq_rows import answer_pairs
-from .nested import first_line
+from .nested import invalid_yaml
 
 Fields = dict[str, Any]
 
@@ -65,11 +65,7 @@ def load(document: Document) -> Fields:
     try:
         data = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise UserError(
-            f"{document.name} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}: "
-            f"{first_line(getattr(error, 'problem', error))}. Mend it."
-        ) from None
+        raise invalid_yaml(document, error) from None
     return data if isinstance(data, dict) else {}
 
 
