@@ -78,6 +78,17 @@ def write_split(files: Mapping[Role, Sequence[File]], settings: Settings, folder
     codes = reason_codes(paths["corpus"], settings.dedupe)
     write_json(folder / "funnel.json", {"reason": funnel_of(paths["corpus"], codes)})
     shards = assign_parts(paths, codes, settings)
+    counts = count_pairs(shards, codes)
+    held_out = write_rows(shards, folder)
+    for part, given in ((VALID, paths["valid"]), (TEST, paths["test"])):
+        for path in given:
+            held_out[part].add(pq.read_table(path))
+    counts |= write_scored(held_out, shards, folder)
+    write_json(folder / "counts.json", counts)
+
+
+def count_pairs(shards: Sequence[Shard], codes: Sequence[np.ndarray]) -> dict[str, Any]:
+    """How many pairs are kept and dropped. Too few for a bot are refused."""
     counts: dict[str, Any] = {
         "pairs": sum(int((shard.parts != DROPPED).sum()) for shard in shards),
         "curated": sum(len(shard.parts) for shard in shards if shard.curated),
@@ -90,12 +101,7 @@ def write_split(files: Mapping[Role, Sequence[File]], settings: Settings, folder
             "Add pairs, or see what was dropped with `huiying pairs --dropped FILE`. "
             "If they are your own answers, name their file with --curated."
         )
-    held_out = write_rows(shards, folder)
-    for part, given in ((VALID, paths["valid"]), (TEST, paths["test"])):
-        for path in given:
-            held_out[part].add(pq.read_table(path))
-    counts |= write_scored(held_out, shards, folder)
-    write_json(folder / "counts.json", counts)
+    return counts
 
 
 def funnel_of(paths: Sequence[Path], codes: Sequence[np.ndarray]) -> dict[str, Any]:
