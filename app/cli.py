@@ -6,6 +6,7 @@ from io import TextIOWrapper
 
 import typer
 
+from ..pipeline.runtime.cores import thread_variables
 from ..storage.errors import UserError, disk_error
 from .commands.chat import chat
 from .commands.check import check
@@ -46,6 +47,7 @@ app.add_typer(ratings, name="ratings")
 def main() -> None:
     # Or the hub's client reports on its surroundings with each download.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.update(thread_variables())  # the libraries read them once, on import
     if isinstance(sys.stdout, TextIOWrapper):
         # A pipe or file gets UTF-8 whatever the locale. A terminal keeps its own encoding.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")

@@ -36,7 +36,7 @@ INTERRUPTED = 130  # the exit status after Ctrl-C
 
 def drive(driver: Driver, waiting: Callable[[str], None] | None = None) -> State:
     """Run the graph in this flow run. One that is `waiting` for its turn also retries."""
-    tasks = Tasks(driver, retry=waiting is not None)
+    tasks = Tasks(driver, retry=waiting is not None, deployed=bool(this_run().deployment_id))
     with driver.writing(waiting):
         try:
             driver.build(tasks.run)

@@ -15,6 +15,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 
 from ..pipeline.graph import Stage
+from ..pipeline.runtime.cores import lower_priority
 from ..pipeline.runtime.driver import Driver
 from ..pipeline.runtime.overlap import lanes
 from ..pipeline.runtime.run import Result
@@ -31,9 +32,10 @@ STATE_NAMES = {"ran": "Completed", "cached": "Cached", "skipped": "Skipped"}
 class Tasks:
     """The tasks of one flow run. Prefect sees their states, but never their errors."""
 
-    def __init__(self, driver: Driver, retry: bool) -> None:
+    def __init__(self, driver: Driver, retry: bool, deployed: bool) -> None:
         self.driver = driver
         self.retry = retry
+        self.deployed = deployed  # a worker started it, in a process group of its own
         self.summary = Summary(driver.record)
         self.futures: dict[str, Any] = {}  # Prefect's, each around one of a thread pool
         self.errors: dict[str, BaseException] = {}
@@ -43,8 +45,11 @@ class Tasks:
 
     def run(self, stages: Sequence[Stage]) -> None:
         """Submit these stages as there is room, until one fails. Then raise its error."""
+        settings = self.driver.run.settings
+        if self.deployed:
+            lower_priority(settings.operations.niceness)
         self.lanes = SimpleQueue()
-        for lane in (room := lanes(self.driver.run.settings)):
+        for lane in (room := lanes(settings)):
             self.lanes.put(lane)
         submitted: list[str] = []
         try:

@@ -6,7 +6,7 @@ from .section import Section
 
 
 class OperationsSettings(Section):
-    """The gate, and what stays on the disk."""
+    """The gate, what stays on the disk, and the priority of deployments."""
 
     checks: str | None = Field(
         None, description="A table of questions and the answers that they must get."
@@ -24,3 +24,6 @@ class OperationsSettings(Section):
         30, gt=0, le=3650, description="Days for which `serve --keep-missed` keeps a message."
     )
     gc_after_schedule: bool = Field(True, description="Run `gc` at the end of a scheduled run.")
+    niceness: int = Field(
+        10, ge=0, le=19, description="How far a deployment's run gives way to other work."
+    )

@@ -14,6 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tiny networks gain nothing from more
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # for the tests that ask for more
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -20,8 +20,7 @@ CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 def doctor(overrides: SetOption = None, workspace: WorkspaceOption = None) -> None:
     """Show what this machine has, and what would stop or slow a run."""
-    from joblib import cpu_count
-
+    from ...pipeline.runtime.cores import cores
     from ...pipeline.runtime.device import describe_device, describe_precision
     from ...pipeline.training.base_model import ranker_base
     from ...pipeline.training.sentence_encoder import pretrained_encoder
@@ -30,7 +29,7 @@ def doctor(overrides: SetOption = None, workspace: WorkspaceOption = None) -> No
     settings, root = load_settings(overrides or ()), Workspace.at(workspace).root
     folder = next(path for path in (root, *root.parents) if path.exists())
     show("Software", f"Python {platform.python_version()}, torch {version('torch')}")
-    show("Cores", f"{cpu_count()}; {describe_precision()}")
+    show("Cores", f"{cores()}; {describe_precision()}")
     show("Memory", describe_memory())
     show("Disk", f"{shutil.disk_usage(folder).free / 1e9:,.1f} GB free for {root}")
     for model in filter(None, [ranker_base(settings), pretrained_encoder(settings)]):

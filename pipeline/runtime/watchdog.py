@@ -21,7 +21,8 @@ def main(command: list[str]) -> int:
         os.setpgid(0, 0)  # so that a signal to the parent's group leaves it to tidy up
     # A child gets the default handler. It would keep the ignored one of a parent started with `&`.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+    # In a session of its own, it would escape the priority of a scheduled run.
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
 
     def stop() -> None:
         child.terminate()

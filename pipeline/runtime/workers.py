@@ -19,6 +19,7 @@ from ...storage import cache
 from ...storage.cache import Output, Work
 from ...storage.errors import TransientError
 from ...storage.lifeline import when_parent_ends
+from .cores import cores
 
 LEASE = "lease"  # in the scratch folder, for as long as its attempts are wanted
 
@@ -72,13 +73,13 @@ def check_lease(scratch: Path) -> None:
 
 
 def all_cores(scratch: Path, works: Sequence[Work]) -> Generator[tuple[int, Output], None, None]:
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import Parallel, delayed
 
     # joblib replaces a worker that has grown, as one does on loading torch. No work is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     # Always the same number of workers, so that joblib keeps them from stage to stage.
     pool = Parallel(
-        cpu_count() if len(works) > 1 else 1,
+        cores() if len(works) > 1 else 1,
         return_as="generator_unordered",
         initializer=end_with_parent,
         initargs=lifeline()[:1],

@@ -15,6 +15,7 @@ from ...storage.cache import File, Output
 from ...storage.files import write_json
 from ...text.vocabulary import Vocabulary
 from ..corpus.words import save_counts, words_in
+from ..runtime.cores import cores
 from ..runtime.recipe import Recipe
 from ..runtime.run import Progress, Result, Run
 
@@ -60,7 +61,6 @@ def write_vectors(
 ) -> None:
     from gensim.models import Word2Vec
     from gensim.models.callbacks import CallbackAny2Vec
-    from joblib import cpu_count
 
     class Report(CallbackAny2Vec):
         done = 0
@@ -78,7 +78,7 @@ def write_vectors(
         min_count=settings.min_count,
         sg=1,
         seed=settings.seed,
-        workers=1 if pairs <= SINGLE_WORKER_PAIRS else cpu_count(),
+        workers=1 if pairs <= SINGLE_WORKER_PAIRS else cores(),
     )
     model.build_vocab_from_freq({str(place): n for place, n in enumerate(counts.values())})
     if len(model.wv):

@@ -135,6 +135,7 @@ def up(tmp_path_factory):
     variables = {
         "PREFECT_API_DATABASE_CONNECTION_URL": other,
         "PREFECT_SERVER_CSRF_PROTECTION_ENABLED": "true",
+        "HUIYING_OPERATIONS_NICENESS": "1",  # or the other tests would starve these
     }
     running = Up(folder, "--port", str(free_port()), **variables)
     yield running
@@ -199,6 +200,8 @@ def test_a_run_that_is_stopped_in_the_ui_says_so_and_changes_no_schedule(up, sto
     overrides = [f"retriever.steps={steps}", f"retriever.epochs={steps}"]
     run = up.start("full-pipeline/default", corpus=[str(wrong)], overrides=overrides)
     eventually(lambda: up.states().get("retriever") == "running")
+    group = int(life_sign(up.workspace, run).with_suffix(".group").read_text())
+    assert os.getpriority(os.PRIO_PGRP, group) >= 1
     up.client.set_flow_run_state(run, stop(), force=True)
     eventually(lambda: not up.workspace.has_writer())
     assert status(up.workspace)["run"]["state"] == state

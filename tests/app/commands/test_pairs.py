@@ -23,7 +23,7 @@ COMMAND = [str(Path(sys.executable).with_name("huiying")), "pairs"]
 
 @pytest.fixture
 def corpus(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr("huiying.pipeline.runtime.workers.cores", lambda: 1)
     return save("c.tsv", "".join("\t".join(row) + "\n" for row in ROWS))
 
 

@@ -18,7 +18,7 @@ from huiying.storage.workspace import Sources
 
 @pytest.fixture(autouse=True)
 def one_process(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr("huiying.pipeline.runtime.workers.cores", lambda: 1)
 
 
 def rows(count):

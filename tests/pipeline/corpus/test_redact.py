@@ -32,7 +32,7 @@ PIECES = [
 
 @pytest.fixture(autouse=True)
 def one_process(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr("huiying.pipeline.runtime.workers.cores", lambda: 1)
 
 
 def corpus(records=(*DIALOGUES, MALFORMED)):
