@@ -8,8 +8,9 @@ PACKAGES := app chat crawler flows models pipeline settings storage text
 run: install
 	$(BIN)/huiying run --workspace sample-workspace
 
+# Three workers keep two cores busy, since the tests of servers spend much of their time waiting.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
@@ -28,5 +29,5 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet $(PIP_OPTIONS) --constraint constraints.txt --editable ".[dev]"
 	touch $@

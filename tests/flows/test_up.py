@@ -18,11 +18,11 @@ import httpx
 import psutil
 import pytest
 from crawling import HUIYING
-from operating import PAIRS, SECRET, files_holding, gated_copy, train_here
+from operating import PAIRS, SECRET, build_gated, files_holding
 from prefect.client.schemas.filters import FlowRunFilter, LogFilter
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelling, Suspended
-from toy import toy_pairs, write_tsv
+from toy import copy_of, toy_pairs, write_tsv
 from weibo_site import WeiboSite
 
 from huiying.flows.server.deployments import check_not_taken
@@ -33,7 +33,6 @@ from huiying.flows.server.runs import ENDED, Runs, client_of, due_at, life_sign
 from huiying.pipeline.graph import plan
 from huiying.pipeline.runtime.ports import free_port
 from huiying.pipeline.runtime.request import Request
-from huiying.pipeline.training import job as training
 from huiying.storage.errors import UserError
 from huiying.storage.releases import live_id
 from huiying.storage.status import status
@@ -127,8 +126,7 @@ def up(tmp_path_factory):
     folder = tmp_path_factory.mktemp("up")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        patch.setattr(training, "run_job", train_here)
-        gated_copy(tmp_path_factory.getbasetemp(), folder)
+        copy_of(build_gated, tmp_path_factory, folder)
     shipped = (Path(__file__).parents[2] / "prefect.yaml").read_text()
     (folder / "prefect.yaml").write_text(shipped.replace(*UNSCHEDULED))
     other = f"sqlite+aiosqlite:///{folder}/other-project.db"
@@ -160,7 +158,7 @@ def test_another_projects_database_is_left_alone(up):
 def test_the_prefect_command_runs_the_deployment_and_each_stage_is_cached(up):
     prefect = (sys.executable, "-m", "prefect")
     assert not up.command(
-        *prefect, "deployment", "run", "full-pipeline/default", "--watch"
+        *prefect, "deployment", "run", "full-pipeline/default", "--watch", "--watch-interval=1"
     ).returncode
     (run,) = up.runs.in_states("COMPLETED")
     tasks = up.tasks(run.id, "promote")

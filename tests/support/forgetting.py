@@ -5,9 +5,11 @@ import re
 import sqlite3
 import unicodedata
 from contextlib import closing
+from hashlib import sha256
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from cachetools import cached
 from typer.testing import CliRunner
 
 from huiying.app.cli import app
@@ -32,33 +34,41 @@ def traces_of(text, folder):
     """The files with the text in their bytes or, decoded, in any cell, however it is punctuated."""
     wanted = bare(text)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-
-    def holds(path):
-        # Weights and vectors fall into a million pieces, nearly all too short to hold anything.
-        pieces = {piece for piece in pieces_of(path) if len(piece) >= len(wanted)}
-        return any(wanted in bare(piece) for piece in pieces)
-
-    return [*filter(holds, files)]
+    return [path for path in files if wanted in bare_content(path, len(wanted))]
 
 
 def bare(text):
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text)).lower()
+    """Letters and digits alone. A NUL stays, to keep pieces apart."""
+    return re.sub(r"[^\w\x00]|_", "", unicodedata.normalize("NFKC", text)).lower()
 
 
-def pieces_of(path):
+@cached({}, key=lambda path, least: (sha256(path.read_bytes()).digest(), path.suffix, least))
+def bare_content(path, least):
+    """The file's pieces that are long enough. Most files are the same in every test."""
+    pieces = {piece for piece in pieces_of(path, least) if len(piece) >= least}
+    return bare("\x00".join(piece.replace("\x00", "") for piece in pieces))
+
+
+def pieces_of(path, least):
     data = path.read_bytes()
     raw = data.replace(b"\xff", b"").decode(errors="replace")
     raw = re.sub(r"\\+u([0-9a-f]{4})", lambda escape: chr(int(escape[1], 16)), raw)
-    yield from re.split(r'["\ufffd\x00]', raw)
+    # Weights and vectors fall into a million pieces, nearly all too short to hold anything.
+    yield from re.findall(rf'[^"\ufffd\x00]{{{least},}}', raw)
     if data.startswith(b"PAR1"):
-        yield from cells(pq.read_table(path).to_pylist())
+        yield from cells(rows_of_text(pq.read_table(path)))
     elif data.startswith(b"ARROW1"):
-        yield from cells(pa.ipc.open_file(pa.py_buffer(data)).read_all().to_pylist())
+        yield from cells(rows_of_text(pa.ipc.open_file(pa.py_buffer(data)).read_all()))
     elif data.startswith(b"SQLite format 3"):
         with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
             yield from database.iterdump()
     elif path.suffix == ".json":
         yield from cells(json.loads(data))
+
+
+def rows_of_text(table):
+    texts = [field.name for field in table.schema if re.search("string|binary", str(field.type))]
+    return table.select(texts).to_pylist()
 
 
 def cells(value, name=""):

@@ -1,52 +1,28 @@
 """A workspace with enough validation pairs for the gate, and ways to change and inspect it."""
 
 import json
-import shutil
-from functools import cache
 
 import pyarrow.parquet as pq
 import pytest
-from toy import build, move_sources, toy_pairs, write_tsv
+from toy import build, copy_of, toy_pairs, write_tsv
 
 from huiying.pipeline.runtime.driver import Driver
 from huiying.pipeline.runtime.request import Request
-from huiying.pipeline.training import job as training
 from huiying.storage.releases import open_release
-from huiying.storage.workspace import Workspace
 
 GATED = ("split.valid_percent=10", "split.test_percent=1")
 SECRET = ("周末在梧桐巷见到了端木蕻良", "他的暗号是zhimakaimen哦")
 PAIRS = [*toy_pairs(2400), SECRET]
 
 
-def train_here(stage, folder, progress):
-    """Starting a process takes longer than these networks train."""
-    from huiying.models.train import Trainer
-
-    Trainer(folder).run()
-
-
-@cache
-def template(base):
-    folder = base / "gated"
-    folder.mkdir(exist_ok=True)
+def build_gated(folder):
     build(folder / "workspace", write_tsv(folder / "corpus.tsv", PAIRS), overrides=GATED)
-    return folder
-
-
-def gated_copy(base, folder):
-    """A live release of `PAIRS`, as if it had been built from `corpus.tsv` in this folder."""
-    source = template(base)
-    shutil.copytree(source, folder, dirs_exist_ok=True)
-    workspace = Workspace.at(folder / "workspace")
-    move_sources(workspace, source)
-    return workspace
 
 
 @pytest.fixture
-def gated(tmp_path, tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(training, "run_job", train_here)
-    return gated_copy(tmp_path_factory.getbasetemp(), tmp_path)
+def gated(tmp_path, tmp_path_factory):
+    """A live release of `PAIRS`, built from `corpus.tsv` in the test's folder."""
+    return copy_of(build_gated, tmp_path_factory, tmp_path)
 
 
 def rerun(workspace, *corpus, overrides=(), **options):

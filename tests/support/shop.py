@@ -1,14 +1,7 @@
 """A tea shop's bot, which has only its sheet."""
 
-import shutil
-from functools import cache
-
 import pytest
-from operating import train_here
-from toy import build, move_sources, write_tsv
-
-from huiying.pipeline.training import job as training
-from huiying.storage.workspace import Workspace
+from toy import build, copy_of, write_tsv
 
 FAQ = {
     "几点开门": "每天九点开门。",
@@ -21,21 +14,12 @@ FAQ = {
 UNTRAINED = [f"{network}.steps=6" for network in ("retriever", "generator", "ranker")]
 
 
-@cache
-def template(base):
-    (folder := base / "shop").mkdir(exist_ok=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "run_job", train_here)
-        sheet = str(write_tsv(folder / "faq.tsv", FAQ.items()))
-        build(folder / "workspace", curated=(sheet,), overrides=UNTRAINED)
-    return folder
+def build_shop(folder):
+    sheet = str(write_tsv(folder / "faq.tsv", FAQ.items()))
+    build(folder / "workspace", curated=(sheet,), overrides=UNTRAINED)
 
 
 @pytest.fixture
 def shop(tmp_path, tmp_path_factory):
-    """A live release of `FAQ`, as if it had been built from `faq.tsv` in the test's folder."""
-    source = template(tmp_path_factory.getbasetemp())
-    shutil.copytree(source, tmp_path, dirs_exist_ok=True)
-    workspace = Workspace.at(tmp_path / "workspace")
-    move_sources(workspace, source)
-    return workspace
+    """A live release of `FAQ`, built from `faq.tsv` in the test's folder."""
+    return copy_of(build_shop, tmp_path_factory, tmp_path)

@@ -1,11 +1,16 @@
 """A made-up corpus with a pattern that tiny networks can learn, and quick runs on it."""
 
+import os
 import random
+import shutil
 from itertools import product
+
+from filelock import FileLock
 
 from huiying.pipeline.runtime import recipe
 from huiying.pipeline.runtime.driver import Driver
 from huiying.pipeline.runtime.request import Request
+from huiying.storage.workspace import Workspace
 
 TIMES = ["今天", "明天", "周末", "下午", "晚上", "中午", "下周", "假期", "月底", "早上"]
 PEOPLE = ["同事", "同学", "室友", "邻居", "表哥", "姐姐", "老师", "朋友", "舅舅", "队友"]
@@ -60,6 +65,23 @@ def build(workspace, *corpus, overrides=(), **options):
     """Run the stages without Prefect, and return their results by name."""
     files = tuple(map(str, corpus))
     return Driver(Request(str(workspace), files, overrides=(*TINY, *overrides), **options)).go()
+
+
+def copy_of(make, tmp_path_factory, folder):
+    """The `workspace` that `make` builds in a folder, as if it had been built in this one.
+
+    It is built only once for all of pytest's workers.
+    """
+    base = tmp_path_factory.getbasetemp()
+    template = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / make.__name__
+    with FileLock(template.with_suffix(".lock")):
+        if not (built := template.with_suffix(".built")).exists():
+            template.mkdir(exist_ok=True)
+            make(template)
+            built.touch()
+    shutil.copytree(template, folder, dirs_exist_ok=True)
+    move_sources(copy := Workspace.at(folder / "workspace"), template)
+    return copy
 
 
 def move_sources(copy, old_folder):
