@@ -21,3 +21,4 @@ class Budget:
     validate_every: int
     patience: int
     seed: int
+    optimizer: str = "adamw"

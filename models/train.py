@@ -27,6 +27,7 @@ from .budget import Budget, JobError
 from .checkpoint import load_checkpoint, remove_checkpoints, save_checkpoint
 from .device import NoGpuError, best_device, mixed_precision, on_device
 from .network import Generator, Network
+from .optimizers import optimizers_for
 from .sequences import Pairs
 from .store import build_network
 
@@ -79,9 +80,7 @@ class Trainer:
         self.summed_loss: nn.Module = Loss(network)
         if group.size() > 1:
             self.summed_loss = DistributedDataParallel(self.summed_loss)
-        self.optimizer = torch.optim.AdamW(
-            network.parameters(), budget.learning_rate, weight_decay=budget.weight_decay, fused=True
-        )
+        self.optimizers = optimizers_for(network, budget)
         per_epoch = math.ceil(len(self.train) / budget.batch_size)
         self.steps = min(budget.steps, budget.epochs * per_epoch)
         self.history = History(steps_per_epoch=per_epoch, device=self.device.type)
@@ -149,14 +148,16 @@ class Trainer:
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
     def step(self, rows: np.ndarray) -> None:
-        self.optimizer.param_groups[0]["lr"] = self.learning_rate()
         torch.default_generator.manual_seed(self.seed())
         loss, units = self.loss(self.train, rows)
         # Not divided by the batch's own token count, so every token weighs the same.
         # The processes' gradients are averaged, and their sum is wanted.
         (loss * group.size() / self.budget.batch_size).backward()
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers:
+            for weights in optimizer.param_groups:
+                weights["lr"] = self.learning_rate()
+            optimizer.step()
+            optimizer.zero_grad()
         self.recent_loss += loss.detach()
         self.history.recent_units += units
         self.history.step += 1
@@ -193,7 +194,7 @@ class Trainer:
         self.history.recent_loss = self.recent_loss.item()
         state = {
             "network": self.network.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "best": self.best,
             "history": asdict(self.history),
         }
@@ -203,7 +204,8 @@ class Trainer:
         if (state := load_checkpoint(self.job)) is None:
             return
         self.network.load_state_dict(state["network"])
-        self.optimizer.load_state_dict(state["optimizer"])
+        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
         self.best = state["best"]
         self.history = History(**state["history"])
         self.recent_loss.fill_(self.history.recent_loss)

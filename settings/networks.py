@@ -28,6 +28,9 @@ class TrainingSettings(Section):
     steps: int = Field(4000, ge=1, description="Most optimiser steps.")
     epochs: int = Field(20, ge=1, description="Most passes over the training pairs.")
     batch_size: int = Field(128, ge=2, description="Pairs in a step.")
+    optimizer: Literal["adamw", "muon"] = Field(
+        "adamw", description="AdamW for all weights, or Muon for the layers' matrices."
+    )
     learning_rate: float = Field(1e-3, gt=0, description="Peak learning rate.")
     warmup_steps: int = Field(200, ge=0, description="Steps of linear warm-up.")
     schedule: Literal["linear", "constant"] = Field(
@@ -57,6 +60,9 @@ class DecoderSettings(TrainingSettings):
         True, description="Write words outside the vocabulary as characters, not as unknown."
     )
     tie_output: bool = Field(True, description="Use the embeddings as the output layer too.")
+    unigram_bias: bool = Field(
+        False, description="Start the output layer from each token's frequency."
+    )
 
 
 class AttentionShape(Section):

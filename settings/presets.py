@@ -9,8 +9,6 @@ DEMO_TRAINING |= {"warmup_steps": 40, "validate_every": 100}
 DEMO_DECODER = DEMO_TRAINING | {"vocabulary": 3000, "min_count": 1}
 DEMO_SHAPE = {"layers": 1, "width": 96, "heads": 4, "feed_forward": 192}
 
-STANDARD_DECODER = {"steps": 2600, "dropout": 0.15}
-
 PAPER_TRAINING = {"steps": 1_000_000, "epochs": 100, "validate_every": 1000}
 PAPER_DECODER = PAPER_TRAINING | {
     "batch_size": 128,
@@ -35,8 +33,19 @@ PRESETS: dict[Preset, dict[str, dict[str, Any]]] = {
     },
     "standard": {
         "retriever": {"steps": 1500, "dropout": 0.2},
-        "generator": STANDARD_DECODER,
-        "seq2seq": STANDARD_DECODER | {"learning_rate": 2e-3},
+        "generator": {
+            "layers": 2,
+            "feed_forward": 512,
+            "steps": 1040,
+            "epochs": 4,
+            "optimizer": "muon",
+            "learning_rate": 5e-3,
+            "warmup_steps": 30,
+            "weight_decay": 0.15,
+            "dropout": 0.05,
+            "unigram_bias": True,
+        },
+        "seq2seq": {"steps": 2600, "dropout": 0.15, "learning_rate": 2e-3},
         "ranker": {
             "layers": 8,
             "steps": 1100,

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from huiying.models import device
+from huiying.models import device, optimizers
 from huiying.models.beam import beam_search, top
 from huiying.models.int8 import suits_int8, to_int8
 from huiying.models.layers import CrossEntropy, attend
@@ -55,6 +55,23 @@ def test_attention_is_torchs(length, dtype):
     expected = F.scaled_dot_product_attention(*(side.float() for side in sides), mask)
     tolerance = 1e-5 if dtype == torch.float32 else 0.03
     torch.testing.assert_close(attend(*sides, mask).float(), expected, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("bf16", [True, False])
+def test_muon_is_torchs(monkeypatch, bf16):
+    monkeypatch.setattr(optimizers, "has_bf16", lambda device: bf16)
+    start = [torch.randn(shape) for shape in [(24, 8), (8, 24), (8, 24), (16, 16)]]
+    ours, theirs = ([nn.Parameter(weight.clone()) for weight in start] for _ in range(2))
+    rates = {"lr": 0.1, "weight_decay": 0.2}
+    like_ours = {"momentum": 0.9, "ns_steps": 3, "adjust_lr_fn": "match_rms_adamw"}
+    both = optimizers.Muon(ours, rates), torch.optim.Muon(theirs, **rates, **like_ours)
+    for _ in range(3):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        for optimizer in both:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=0.01, rtol=0)  # a step moves a weight by 0.02
 
 
 @pytest.mark.parametrize("size", [3, 383, 384, 1000, 1024])

@@ -31,9 +31,13 @@ class Interrupted(train.Trainer):
         super().step(rows)
 
 
-@pytest.mark.parametrize("kind", SHAPES)
-def test_each_network_learns_and_resumes(tmp_path, kind, device, capsys):
-    whole, broken = (write_job(tmp_path / name, kind) for name in ("whole", "broken"))
+@pytest.mark.parametrize(
+    ("kind", "optimizer"), [*((kind, "adamw") for kind in SHAPES), ("Transformer", "muon")]
+)
+def test_each_network_learns_and_resumes(tmp_path, kind, optimizer, device, capsys):
+    whole, broken = (
+        write_job(tmp_path / name, kind, optimizer=optimizer) for name in ("whole", "broken")
+    )
     trainer = train.Trainer(whole)
     untrained = trainer.validation_loss()
     trainer.run()

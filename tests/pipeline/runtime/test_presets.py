@@ -23,6 +23,7 @@ def test_the_paper_preset_builds_and_trains_the_published_networks(workspace, tm
     assert results["generator"].output.json("history.json")["step"] == 2
     budget = results["generator"].output.json("training.json")
     assert (budget["learning_rate"], budget["batch_size"], budget["weight_decay"]) == (1e-4, 128, 0)
+    assert budget["optimizer"] == "adamw"
 
     paper = load_settings(["preset=paper"])
     assert (paper.seq2seq.layers, paper.seq2seq.width) == (2, 1024)

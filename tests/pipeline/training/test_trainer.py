@@ -33,7 +33,7 @@ with group.joined(torch.device("cpu")):
         def record():
             for name, weight in trainer.network.named_parameters():
                 found[job.name, size, name] = weight.grad.clone()
-        trainer.optimizer.step = record
+        trainer.optimizers[0].step = record
         for size in (8, 5, 1):
             trainer.step(numpy.arange(size))
     if group.rank() == 0:
