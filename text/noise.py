@@ -3,11 +3,8 @@
 import re
 from functools import lru_cache
 
-from . import normalize
+from .normalize import content
 from .safety import folded, word_list
-
-# Several checks ask for the same text, and a post comes back with each of its comments.
-content = lru_cache(2**15)(normalize.content)
 
 # These match a text's whole `content`: no punctuation, lower case, runs shortened to two.
 BOILERPLATE = re.compile(

@@ -12,6 +12,7 @@ from functools import cache, partial
 from opencc import OpenCC
 
 from .leftovers import PLACEHOLDER, cut_leftovers
+from .memo import remembering
 from .personal import cut_personal_data
 
 # A cut can bring new markup together ("[[哈哈]哈]"), so the rules repeat until nothing changes.
@@ -212,11 +213,12 @@ def normalize_question(text: str, off: Collection[str] = ()) -> str:
     return normalize_query(text, {*off, *CUTS, "topics"})
 
 
+@partial(remembering, texts=2**16, longest=200)  # cleaning asks for a shard's texts several times
 def content(text: str) -> str:
     """The letters and digits of a text, in one case and width, with stretched runs shortened."""
     if not HAN_RUN.fullmatch(text):
         text = NOT_CONTENT.sub("", unicodedata.normalize("NFKC", text).casefold())
-    return STRETCHED.sub(r"\1\1", text)
+    return STRETCHED.sub(lambda run: run[0][:2], text)  # a template is slower
 
 
 def fingerprint(text: str) -> str:

@@ -3,15 +3,17 @@
 import re
 import threading
 from collections import defaultdict
-from functools import cache, lru_cache
+from collections.abc import Mapping
+from functools import cache
 from itertools import chain
+from math import inf, log
 from pathlib import Path
 
 from .encoding import text_lines
+from .memo import remembering
 from .normalize import simplify
 
-MEMO_BLOCKS = 2**17
-MEMO_CHARS = 50  # longer blocks seldom recur, and would let queries fill the memory
+MEMO = {"texts": 2**17, "longest": 50}  # longer blocks seldom recur
 SAME_INITIAL = re.compile(r"(.).*+\n(?:\1.*+\n)*+")
 # jieba's own layout, "word [frequency] [tag]", parted by spaces or as a spreadsheet saves it.
 ENTRY = re.compile(r"(.+?)(?:[\s,;]+(\d{1,12}))?(?:[\s,;]+[a-z]+)?[,;]*")
@@ -35,13 +37,31 @@ def read_dictionary(path: Path) -> list[tuple[str, int | None]]:
     return [(entry[1], int(entry[2]) if entry[2] else None) for entry in entries if entry]
 
 
+def likeliest_ends(block: str, frequencies: Mapping[str, int], total: int) -> list[int]:
+    """For each place, where its word ends in the likeliest cut of the rest of the block.
+
+    This is jieba's `get_DAG` and `calc` in one pass, which is quicker.
+    `frequencies` has a 0 for each prefix of a word.
+    """
+    size, log_total, frequency_of = len(block), log(total), frequencies.get
+    ends, scores = list(range(1, size + 1)), [0.0] * (size + 1)
+    for start in reversed(range(size)):
+        best, end = -inf, start + 1
+        while end <= size and (frequency := frequency_of(block[start:end])) is not None:
+            if frequency and (score := log(frequency) - log_total + scores[end]) >= best:
+                best, ends[start] = score, end
+            end += 1
+        scores[start] = best if best > -inf else scores[start + 1] - log_total
+    return ends
+
+
 class Segmenter:
     """Gives the words of `jieba.lcut`, and may be shared between threads.
 
     jieba spends a second on its prefix table, or reads one from the shared temporary folder.
     Here the table is filled one initial character at a time, as texts need it. jieba has no
-    documented way to do that, so this module alone touches `FREQ`, `total`, `initialized` and
-    `re_han_default`, and its tests compare the table and the words with jieba's own.
+    documented way to do that, so this module alone touches `FREQ`, `total`, `initialized`,
+    `finalseg` and `re_han_default`, and its tests compare the table and the words with jieba's own.
     """
 
     def __init__(self, dictionary: Path | None = None) -> None:
@@ -53,7 +73,8 @@ class Segmenter:
         self._lock = threading.Lock()
         self._jieba = jieba.Tokenizer()
         self._jieba.total, self._jieba.initialized = total, True
-        self._remembered = lru_cache(MEMO_BLOCKS)(self._words)
+        self._remembered = remembering(self._words, **MEMO)
+        self._new_words = remembering(lambda run: tuple(jieba.finalseg.cut(run)), **MEMO)
         self._not_words: set[str] = set()
         for word, frequency in read_dictionary(dictionary) if dictionary else ():
             # Cleaning may have made the corpus Simplified.
@@ -70,15 +91,32 @@ class Segmenter:
         # jieba cuts each block between punctuation on its own, and blocks recur often.
         words: list[str] = []
         for block in filter(None, self._blocks.split(text)):
-            words += self._remembered(block) if len(block) <= MEMO_CHARS else self._words(block)
+            words += self._remembered(block)
         return words
 
     def _words(self, block: str) -> tuple[str, ...]:
         self._load(block)
-        words = tuple(self._jieba.cut(block))
+        is_text = self._blocks.match(block)
+        words = tuple(self._text_words(block) if is_text else self._jieba.cut(block))
         if self._not_words.isdisjoint(words):
             return words
         return tuple(chain.from_iterable(w if w in self._not_words else [w] for w in words))
+
+    def _text_words(self, block: str) -> list[str]:
+        """The dictionary's words, and those that jieba's HMM finds in the characters left over."""
+        table, words = self._jieba.FREQ, list[str]()
+        ends = likeliest_ends(block, table, self._jieba.total)
+        start = loose = 0  # the lone characters are block[loose:start]
+        while loose < len(block):
+            if start < len(block) and ends[start] == start + 1:
+                start += 1
+            elif loose < start:
+                run, loose = block[loose:start], start
+                words += run if len(run) == 1 or table.get(run) else self._new_words(run)
+            else:
+                words.append(block[start : ends[start]])
+                start = loose = ends[start]
+        return words
 
     def _load(self, text: str) -> None:
         if self._loaded.issuperset(text):

@@ -2,7 +2,7 @@ import gzip
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import jieba
@@ -29,6 +29,15 @@ def test_words_are_jiebas_and_join_to_the_text(plain, text):
     words = Segmenter().cut(text)
     assert words == plain.lcut(text)
     assert "".join(words) == text
+
+
+def test_rare_characters_and_words_of_the_users_own_are_cut_as_jieba_cuts_them(plain):
+    Path("words.txt").write_text("甲乙 7\n乙丙 7\n丙丁丂 7\n丁丂 7\n", "utf-8")  # with ties
+    ours, theirs = Segmenter(Path("words.txt")), jieba.Tokenizer()
+    theirs.FREQ, theirs.total, theirs.initialized = dict(plain.FREQ), plain.total, True
+    theirs.load_userdict("words.txt")
+    for text in map("".join, product("甲乙丙丁丂的a", repeat=4)):
+        assert ours.cut(text) == theirs.lcut(text)
 
 
 def test_the_lazy_table_is_jiebas_whole_table(plain):
