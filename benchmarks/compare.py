@@ -11,8 +11,10 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import NotMeasured, write_json
-from rows import batch, cached, cleaning, default, epoch, paper, startup, training
+from harness import NotMeasured, leave_own_settings, write_json
+from rows import batch, cached, cleaning, default, epoch, paper, sharing, startup, training
+
+from huiying.pipeline.runtime.cores import cores
 
 ROWS = {
     "training": training.on_cpu,
@@ -24,6 +26,8 @@ ROWS = {
     "cached": cached.measure,
     "startup": startup.measure,
     "cleaning": cleaning.measure,
+    "two-builds": sharing.two_builds,
+    "busy-server": sharing.busy_server,
 }
 HEADINGS = ["Work", "Against", "Ours", "Theirs", "Times as fast", "Rounds"]
 
@@ -37,9 +41,10 @@ def parse() -> argparse.Namespace:
     add("--standard", type=Path, help="workspace or release that answers with `default`")
     add("--paper", type=Path, help="workspace or release with networks of `paper` size")
     add("--queries", type=Path, help="a query on each line; those in a release are passed over")
+    add("--questions", type=Path, help="customers' wordings of --standard's curated questions")
     add("--rounds", type=int, default=3)
     add("--steps", type=int, help="timed training steps a round (default: 14; on a GPU 600)")
-    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every contender")
+    add("--threads", type=int, default=cores(), help="for every contender")
     add("--compile", action="store_true", help="turn on torch.compile in the training peers")
     add("--smoke", action="store_true", help="tiny sizes, to try the harness")
     add("--json", type=Path, help="file for the raw figures (default: PEERS/results.json)")
@@ -62,6 +67,7 @@ def hardware(threads: int) -> str:
 
 def main() -> None:
     options = parse()
+    leave_own_settings()
     options.peers = options.peers.resolve()
     options.peers.mkdir(parents=True, exist_ok=True)
     for library in ("OMP", "MKL", "OPENBLAS"):

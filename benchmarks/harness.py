@@ -2,14 +2,18 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any
+
+from huiying.pipeline.runtime.ports import free_port
 
 HERE = Path(__file__).resolve().parent
 HUIYING = Path(sys.executable).with_name("huiying")
@@ -76,6 +80,26 @@ def run(
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr[-3000:]}")
     return done
+
+
+def leave_own_settings() -> None:
+    """Drop the variables that could lead to a real workspace or server."""
+    for name in [name for name in os.environ if name.startswith(("HUIYING_", "PREFECT_"))]:
+        del os.environ[name]
+
+
+@contextmanager
+def prefect_up(folder: Path) -> Iterator[None]:
+    """`huiying up` in this folder, for as long as the block lasts."""
+    up = [HUIYING, "up", "--port", str(free_port())]
+    with subprocess.Popen(up, cwd=folder, stderr=subprocess.PIPE) as server:
+        try:
+            if not any(b"Prefect is up" in line for line in server.stderr or ()):
+                raise RuntimeError("`huiying up` did not start.")
+            yield
+        finally:
+            server.send_signal(signal.SIGINT)
+            server.communicate()
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **how: Any) -> float:

@@ -43,7 +43,8 @@ def main() -> None:
         replies.append(bot.reply(query, system=options.system))
         seconds.append(time.perf_counter() - start)
     inputs = [generator_inputs(bot, reply) for reply in replies if options.cold]
-    print(json.dumps({"seconds": seconds, "replies": [r.text for r in replies], "inputs": inputs}))
+    said = {"replies": [r.text for r in replies], "sources": [r.source for r in replies]}
+    print(json.dumps({"seconds": seconds, "inputs": inputs, **said}))
 
 
 if __name__ == "__main__":

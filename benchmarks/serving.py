@@ -75,9 +75,11 @@ def copy_twice(source: Workspace, copy: Workspace) -> None:
 
 
 @contextmanager
-def started(workspace: Workspace) -> Iterator[tuple[str, psutil.Process]]:
-    command = [str(HUIYING), "serve", "--port", "0", "--workspace", str(workspace.root)]
-    environment = os.environ | {"HUIYING_API_KEY": ""}
+def started(
+    workspace: Workspace, *flags: str, **variables: str
+) -> Iterator[tuple[str, psutil.Process]]:
+    command = [str(HUIYING), "serve", "--port", "0", "--workspace", str(workspace.root), *flags]
+    environment = os.environ | {"HUIYING_API_KEY": ""} | variables
     log = workspace.root / "server.log"
     with (
         log.open("w") as stream,

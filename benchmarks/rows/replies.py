@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 from harness import CPU_ONLY, HERE, NotMeasured, reported
 
 from huiying.app.commands.reply import read_queries
+from huiying.chat import Bot
 from huiying.storage.releases import open_release
 from huiying.storage.workspace import Workspace
 from huiying.text.normalize import normalize
@@ -24,8 +24,9 @@ def release_file(workspace: Path, name: str) -> Path:
 
 
 def stored_pairs(workspace: Path) -> list[dict[str, str]]:
-    file = release_file(workspace, "pairs.parquet")
-    return pq.read_table(file, columns=["context", "response"]).to_pylist()
+    corpus = Bot.load(workspace).assets.corpus
+    sides = corpus.values(range(len(corpus)), "context", "response")
+    return [{"context": context, "response": reply} for context, reply in zip(*sides, strict=True)]
 
 
 def query_files(
