@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated
 
 import typer
@@ -21,7 +22,7 @@ from .options import (
     with_format,
 )
 
-SAMPLE_QUERIES = ["你好", "你最近怎么样？", "很高兴认识你呀", "你是个机器人吗？", "谢谢你"]
+SAMPLE_QUERIES = ["请问几点开门", "我想问一下包间", "有没有儿童座椅", "你最近怎么样？", "谢谢你"]
 
 
 def run(
@@ -78,9 +79,9 @@ def show_next_steps(folder: Path | None, before: str | None) -> None:
     if sample and live_id(workspace) != before:
         from ...chat import Bot
 
-        print("\nA bot built from the sample corpus says:")
+        print("\nA bot built from the sample corpus and sheet says:")
         for reply in Bot.of(open_release(workspace)).reply_many(SAMPLE_QUERIES):
-            print(f"  > {reply.query}\n  {reply.text}")
+            print(indent(f"> {reply.query}\n{reply.text}", "  "))
     option = f" --workspace {shlex.quote(str(folder))}" if folder else ""
     command = "huiying" if shutil.which("huiying") else shlex.quote(os.path.relpath(sys.argv[0]))
     print(

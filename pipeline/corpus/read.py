@@ -34,15 +34,18 @@ from .redact import redacted_table, rules_off
 
 SHARD_PAIRS = 25_000
 SAMPLE = "sample"
+SAMPLE_SHEET = Path(__file__).with_name("sample_faq.tsv")
 REPORT = "source.json"
 SHOWN = 3  # malformed rows and passed-over files named in the summary
 
 
-def sample() -> Source:
-    folder = Path(str(files("chatterbot_corpus")), "data", "chinese")
+def sample() -> list[tuple[Role, Source]]:
+    """What a run reads when no data is named: some small talk, and an invented teahouse's sheet."""
     settings = ReadSettings(encoding="utf-8")
-    paths = sorted(folder.glob("*.yml"))
-    return Source("yaml", [Document(str(path), settings, name=SAMPLE) for path in paths])
+    paths = sorted(Path(str(files("chatterbot_corpus")), "data", "chinese").glob("*.yml"))
+    talk = [Document(str(path), settings, SAMPLE) for path in paths]
+    sheet = Document(str(SAMPLE_SHEET), settings, SAMPLE, curated=True)
+    return [("corpus", Source("yaml", talk)), ("curated", Source("tsv", [sheet]))]
 
 
 def write_shards(
@@ -96,7 +99,7 @@ def read(run: Run) -> Result:
     planned, passed = plan(run.sources, run.settings)
     crawled = run.workspace.crawled_shards()
     if not run.workspace.has_data(run.sources):
-        planned.insert(0, ("corpus", sample()))
+        planned = [*sample(), *planned]
     outputs = read_sources(run, planned)
     if not run.dry:
         remove_format_1_outputs(run.workspace)

@@ -8,6 +8,7 @@ from crawling import HUIYING
 from operating import files_holding
 from toy import TINY
 
+from huiying.app.commands.run import SAMPLE_QUERIES
 from huiying.chat import Bot
 from huiying.storage.releases import live_id
 from huiying.storage.status import status
@@ -18,7 +19,10 @@ def test_the_sample_becomes_a_live_bot_and_prefect_learns_none_of_its_text(works
     done = subprocess.run([*HUIYING, "run", *options], capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
-    assert f"> 你好\n  {Bot.load().reply('你好').text}" in done.stdout
+    replies = Bot.load().reply_many(SAMPLE_QUERIES)
+    assert [reply.source for reply in replies[:3]] == ["curated", "suggestion", "fallback"]
+    assert replies[-1].source == "retrieved"
+    assert f"> {replies[-1].query}\n  {replies[-1].text}" in done.stdout
     assert f"Release {live_id(workspace)} is live" in done.stdout
     assert done.stderr.count("Using the ") == 1
     with closing(sqlite3.connect(workspace.prefect / "prefect.db")) as database:
