@@ -22,7 +22,6 @@ from ..text.vocabulary import Vocabulary
 from .tokens import MAX_REPLY, Words, context_ids, ranker_ids, reply_ids, retriever_ids
 
 GPU_BATCH = 512
-REMEMBERED = 30_000  # inputs whose results each network keeps
 
 Key = tuple[int, ...]
 
@@ -42,6 +41,7 @@ class Trained:
     """A network with its vocabulary, and a memory of its latest results."""
 
     cpu_batch = 128
+    memory = 30_000  # inputs whose results it keeps
 
     def __init__(self, folder: Path, device: Device | None = None) -> None:
         self.folder = folder
@@ -50,7 +50,7 @@ class Trained:
         self.int8 = suits_int8(self.network)
         if self.int8:
             to_int8(self.network)
-        self.remembered: LRUCache = LRUCache(REMEMBERED)
+        self.remembered: LRUCache = LRUCache(self.memory)
         self.lock = Lock()
 
     @cached_property
@@ -103,18 +103,17 @@ class Ranker(Encoder):
     """The dual encoder. Its key for a text is the role, then the tokens."""
 
     cpu_batch = 24  # more would not stay in the cache
+    memory = 8000  # a text's token vectors take some 8 kB
 
-    def contexts(
-        self, texts: Sequence[Words], bulk: bool = False, ahead: Sequence[Words] = ()
-    ) -> np.ndarray:
-        """The texts' vectors. Replies given `ahead` are encoded in the same pass, and kept."""
-        return self.encode(self.keys(CONTEXT, texts) + self.keys(REPLY, ahead), bulk)[: len(texts)]
+    def contexts(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
+        return self.encode([self.key(CONTEXT, words) for words in texts], bulk)
 
     def replies(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
-        return self.encode(self.keys(REPLY, texts), bulk)
+        return self.encode([self.key(REPLY, words) for words in texts], bulk)
 
-    def keys(self, role: int, texts: Sequence[Words]) -> list[Key]:
-        return [(role, *ranker_ids(self.vocabulary, words)) for words in texts]
+    def key(self, role: int, words: Words, history: Sequence[str] = ()) -> Key:
+        earlier = history if self.network.reads_history else ()
+        return role, *ranker_ids(self.vocabulary, words, earlier)
 
     def vectors(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.network(tokens[:, 1:], tokens[:, 0])

@@ -26,8 +26,7 @@ class Pool:
         texts = [turn.words for turn in turns]
         if self.generated and ordinary.count:
             Generation(per_input=self.generated)(scope, turns)
-        written = [candidate.words for turn in turns for candidate in turn.candidates]
-        vectors = assets.ranker.contexts(texts, ahead=written)
+        vectors = assets.ranker.contexts(texts)
         siamese, contexts = assets.retriever.contexts(texts), assets.dense("contexts")
         found = {
             "siamese": assets.dense("siamese").search(siamese, self.siamese, ordinary.contexts),

@@ -1,5 +1,6 @@
 """How each network reads a text. Training and serving both come through here."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -11,10 +12,14 @@ from ..text.vocabulary import Vocabulary
 
 MAX_CONTEXT = 64
 MAX_REPLY = 32
-RANKER_TOKENS = 64
+TEXT_TOKENS, HISTORY_TOKENS = 40, 24  # the ranker's, with their start and end tokens
+RANKER_TOKENS = TEXT_TOKENS + HISTORY_TOKENS
+HISTORY_TURNS = 2
+LEAST_OF_TURN = 4  # tokens; fewer say nothing
+PIECE = re.compile(r"[A-Za-z0-9]+|\S")  # the ranker reads characters, so jieba is not needed
 
 Words = Sequence[str]
-Tokeniser = Callable[[Vocabulary, Words], list[int]]  # one of the functions below
+Tokeniser = Callable[..., list[int]]  # one of the `_ids` functions below
 
 
 def retriever_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
@@ -48,5 +53,12 @@ def fold(letter: str) -> str:
     return unicodedata.normalize("NFKC", letter).lower() if letter.isalnum() else letter
 
 
-def ranker_ids(vocabulary: Vocabulary, words: Words) -> list[int]:
-    return [START, *vocabulary.encode(ranker_tokens(words))[: RANKER_TOKENS - 2], END]
+def ranker_ids(vocabulary: Vocabulary, words: Words, history: Sequence[str] = ()) -> list[int]:
+    """The text and then the turns before it, the latest first, each with an end token."""
+    ids = [START, *vocabulary.encode(ranker_tokens(words))[: TEXT_TOKENS - 2], END]
+    room = HISTORY_TOKENS
+    for turn in reversed(history[-HISTORY_TURNS:]):
+        if room > LEAST_OF_TURN and (tokens := ranker_tokens(PIECE.findall(turn))):
+            earlier = [*vocabulary.encode(tokens)[: room - 1], END]
+            ids, room = ids + earlier, room - len(earlier)
+    return ids

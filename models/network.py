@@ -97,7 +97,11 @@ class Generator(Network):
 
 
 def contrastive_loss(left: Tensor, right: Tensor, temperature: float) -> Tensor:
-    """InfoNCE: each unit vector must pick its partner out of the batch, in both directions."""
+    """`info_nce` on the cosines of unit vectors."""
     with torch.autocast(left.device.type, enabled=False):
-        scores = left.float() @ right.float().T / temperature
+        return info_nce(left.float() @ right.float().T / temperature)
+
+
+def info_nce(scores: Tensor) -> Tensor:
+    """Each row must pick its own column, and each column its own row."""
     return -(scores.log_softmax(0).diagonal() + scores.log_softmax(1).diagonal()).sum() / 2

@@ -1,4 +1,8 @@
-"""The ranker: a BERT-shaped dual encoder that scores how well a reply fits a query."""
+"""The ranker: a BERT-shaped dual encoder that scores how well a reply fits a query.
+
+It gives each token a vector. Their sum stands for the text, and can be searched for. Set against
+each other one by one (`late_interaction`), they tell more finely whether two texts belong together.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,14 +12,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .group import data_parallel
+from .interaction import late_interaction
 from .layers import Dropout, EncoderLayer
-from .network import Network, contrastive_loss
-from .packing import EMPTY, pack
-from .sequences import PAD
+from .network import Network, contrastive_loss, info_nce
+from .packing import pack
+from .sequences import END, PAD
 
 TEMPERATURE = 0.05
 ROW_TOKENS = 64
-CONTEXT, REPLY = range(2)
+CONTEXT, REPLY, HISTORY = range(3)
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {  # by their names in `transformers`
     "gelu": F.gelu,
     "gelu_new": partial(F.gelu, approximate="tanh"),
@@ -38,11 +43,14 @@ class Ranker(Network):
         dropout: float,
         activation: str = "gelu",
         epsilon: float | None = None,  # of every LayerNorm, where a base model has its own
+        frozen: int = 0,  # the first layers, which stay as the base model has them
+        reads_history: bool = False,  # what follows the first end token is earlier turns
     ) -> None:
         super().__init__()
+        self.frozen, self.reads_history = frozen, reads_history
         self.embedding = nn.Embedding(vocabulary, width)
         self.positions = nn.Embedding(positions, width)
-        self.roles = nn.Embedding(2, width)
+        self.roles = nn.Embedding(2 + reads_history, width)
         for table, size in ((self.embedding, 0.1), (self.positions, 0.02), (self.roles, 0.02)):
             nn.init.normal_(table.weight, std=size)
         self.norm = nn.LayerNorm(width, eps=1e-12)
@@ -55,23 +63,46 @@ class Ranker(Network):
             if epsilon and isinstance(part, nn.LayerNorm):
                 part.eps = epsilon
         self.project = nn.Linear(width, dimensions)
+        for part in (self.embedding, self.positions, self.norm, self.layers[:frozen]):
+            part.requires_grad_(not frozen)
 
     def forward(self, tokens: Tensor, role: int | Tensor) -> Tensor:
         """[texts, length] to unit vectors [texts, dimensions]. Each text may have its own role."""
-        lengths = (tokens != PAD).sum(1)
+        return pooled(self.token_vectors(tokens, role))
+
+    def token_vectors(self, tokens: Tensor, role: int | Tensor) -> Tensor:
+        """[texts, length, dimensions], with zeros for padding. A longer vector counts for more."""
+        real = tokens != PAD
+        lengths = real.sum(1)
         # Attention costs less in short rows, but a few texts do best in one, with no padding.
         short_rows = not self.training and lengths.sum() > 2 * ROW_TOKENS
         (rows,) = pack(lengths[:, None], 1 if short_rows else ROW_TOKENS, 4 if self.training else 1)
-        roles = (torch.zeros_like(lengths) + role)[rows.texts]
+        roles = self.roles(self.token_roles(tokens, role)[rows.texts, rows.places])
         x = self.embedding(tokens[rows.texts, rows.places]) + self.positions(rows.places)
-        x, mask = self.dropout(self.norm(x + self.roles(roles))), rows.mask(rows)
-        for layer in self.layers:
-            x = layer(x, mask)
-        sums = x.new_zeros(len(tokens) + 1, x.shape[-1], dtype=torch.float32)
-        sums = sums.index_add(0, rows.texts.flatten() - EMPTY, x.flatten(0, 1).float())[1:]
-        return F.normalize(self.project(sums / lengths[:, None]).float(), dim=-1)
+        # Roles enter above the frozen layers, so that no gradient has to pass through those.
+        x, mask = self.dropout(self.norm(x if self.frozen else x + roles)), rows.mask(rows)
+        for depth, layer in enumerate(self.layers):
+            x = layer(x + roles if depth == self.frozen > 0 else x, mask)
+        vectors = self.project(x.flatten(0, 1)[rows.slots]).float()
+        return vectors.new_zeros(*tokens.shape, vectors.shape[1]).masked_scatter(
+            real[..., None], vectors
+        )
+
+    def token_roles(self, tokens: Tensor, role: int | Tensor) -> Tensor:
+        roles = (torch.zeros_like(tokens).T + role).T
+        if not self.reads_history:
+            return roles
+        ends = (tokens == END).long()
+        return roles.masked_fill(ends.cumsum(1) > ends, HISTORY)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
-        queries = data_parallel(partial(self, role=CONTEXT), contexts)
-        replies = data_parallel(partial(self, role=REPLY), responses)
-        return contrastive_loss(queries, replies, TEMPERATURE)
+        """Each query must pick its reply out of the batch, as a whole and token by token."""
+        queries = data_parallel(partial(self.token_vectors, role=CONTEXT), contexts)
+        replies = data_parallel(partial(self.token_vectors, role=REPLY), responses)
+        whole = contrastive_loss(pooled(queries), pooled(replies), TEMPERATURE)
+        return (whole + info_nce(late_interaction(queries, replies) / TEMPERATURE)) / 2
+
+
+def pooled(token_vectors: Tensor) -> Tensor:
+    """Each text's unit vector. The sum is in doubles, so that its padding changes no bit."""
+    return F.normalize(token_vectors.sum(-2, dtype=torch.float64).float(), dim=-1)

@@ -48,12 +48,12 @@ PRESETS: dict[Preset, dict[str, dict[str, Any]]] = {
         "seq2seq": {"steps": 2600, "dropout": 0.15, "learning_rate": 2e-3},
         "ranker": {
             "layers": 8,
-            "steps": 1100,
+            "steps": 520,
             "epochs": 2,
-            "learning_rate": 1.2e-4,
-            "warmup_steps": 60,
+            "learning_rate": 1.5e-4,
+            "warmup_steps": 40,
             "dropout": 0,
-            "validate_every": 100,
+            "validate_every": 130,
         },
     },
     "paper": {

@@ -2,9 +2,9 @@
 
 It writes `pairs.parquet` (every pair that the bot will know), `valid.parquet` and `test.parquet`
 (the pairs that are scored), and for training `train.parquet` and `stopping.parquet`. Those two
-hold words only, so that training depends on nothing else. `words.parquet` counts the words
-of `train.parquet`. Only a few numbers per row are held for the whole corpus; texts pass through a
-shard at a time.
+hold only words and earlier turns, so that training depends on nothing else. `words.parquet`
+counts the words of `train.parquet`. Only a few numbers per row are held for the whole corpus; texts
+pass through a shard at a time.
 """
 
 from collections import defaultdict
@@ -37,7 +37,7 @@ PARTS = ("train", "valid", "test", "curated")
 TRAIN, VALID, TEST, CURATED = range(len(PARTS))
 DROPPED = -1
 PAIRS_SCHEMA = pa.schema([*SEGMENTED_SCHEMA, ("part", pa.string()), ("curated", pa.bool_())])
-TRAIN_SCHEMA = pa.schema(map(SEGMENTED_SCHEMA.field, WORDS))
+TRAIN_SCHEMA = pa.schema(map(SEGMENTED_SCHEMA.field, [*WORDS, "history"]))
 
 
 class Shard(NamedTuple):
@@ -174,7 +174,7 @@ def write_rows(shards: Sequence[Shard], folder: Path) -> dict[int, HeldOut]:
             rows, stays = pq.read_table(path, schema=KEYED_SCHEMA), parts != DROPPED
             kept = rows.filter(stays).append_column("part", pa.array(PARTS).take(parts[stays]))
             add_pairs(kept.append_column("curated", pa.repeat(curated, len(kept))))
-            add_training(rows.select(WORDS).filter(parts == TRAIN))
+            add_training(rows.select(TRAIN_SCHEMA.names).filter(parts == TRAIN))
             for part, held in held_out.items():
                 held.add(rows.filter(parts == part))
     save_counts(count_words(folder / "train.parquet"), folder / "words.parquet")
@@ -189,7 +189,7 @@ def write_scored(
     both = pa.concat_tables([valid, test])
     trained = leak_kinds(both, rows_of(shards, TRAIN))
     known = np.maximum(trained, leak_kinds(both, rows_of(shards, CURATED)))
-    stopping = valid.filter(trained[: len(valid)] == NO_LEAK).select(WORDS)
+    stopping = valid.filter(trained[: len(valid)] == NO_LEAK).select(TRAIN_SCHEMA.names)
     pq.write_table(stopping.combine_chunks(), folder / "stopping.parquet")
     kinds = {VALID: known[: len(valid)]}
     # The bot is tuned on the validation pairs, so they can give test pairs away too.

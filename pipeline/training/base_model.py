@@ -65,9 +65,9 @@ def read_base(
     rows = [listed[token] for token in (*BERT_SPECIALS, *tokens)]
     initial = layer_weights(weights, config.num_hidden_layers) | {
         "embedding.weight": weights["embeddings.word_embeddings.weight"][rows],
-        "positions.weight": weights["embeddings.position_embeddings.weight"][:RANKER_TOKENS],
-        # Both roles start as BERT's first sentence: it has never seen a second one alone.
-        "roles.weight": weights["embeddings.token_type_embeddings.weight"][[0, 0]],
+        # Every text is read as BERT's first sentence: it has never seen a second one alone.
+        "positions.weight": weights["embeddings.position_embeddings.weight"][:RANKER_TOKENS]
+        + weights["embeddings.token_type_embeddings.weight"][0],
     }
     shape = {
         "layers": config.num_hidden_layers,

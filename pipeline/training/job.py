@@ -1,12 +1,14 @@
 """Write a job folder and have it trained. Every network's stage ends here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from safetensors.numpy import save_file
 
 from ...chat.tokens import Tokeniser
@@ -17,7 +19,6 @@ from ...storage.cache import Output
 from ...storage.files import write_json
 from ...storage.pairs import row_groups
 from ...text.vocabulary import Vocabulary
-from ..corpus.words import WORDS
 from ..runtime.recipe import Recipe
 from ..runtime.run import Result, Run
 from .hosts import TRAINER
@@ -27,12 +28,24 @@ PARTS = {"train": "train.parquet", "valid": "stopping.parquet"}
 INPUTS = ["train.safetensors", "valid.safetensors", "initial.safetensors"]
 
 
+Columns = Callable[[pa.Table], Sequence[list[Any]]]  # a tokeniser's arguments, from some pairs
+
+
+def context_words(pairs: pa.Table) -> Sequence[list[Any]]:
+    return [pairs["context_words"].to_pylist()]
+
+
+def response_words(pairs: pa.Table) -> Sequence[list[Any]]:
+    return [pairs["response_words"].to_pylist()]
+
+
 @dataclass(frozen=True)
 class Job:
     shape: dict[str, Any]  # the network's class under "kind", and its arguments
     vocabulary: Vocabulary
     initial: dict[str, np.ndarray]
     tokenisers: tuple[Tokeniser, Tokeniser]  # of contexts, and of responses
+    columns: tuple[Columns, Columns] = (context_words, response_words)
 
 
 def network_recipe(run: Run, stage: str, split: Result, inputs: Any, module: str) -> Recipe:
@@ -67,20 +80,20 @@ def write_job(job: Job, settings: TrainingSettings, split: Output, folder: Path)
     for part, name in PARTS.items():
         path = split.file(name).checked()
         sides = (
-            encode_file(path, column, tokeniser, job.vocabulary, folder)
-            for column, tokeniser in zip(WORDS, job.tokenisers, strict=True)
+            encode_file(path, columns, tokeniser, job.vocabulary, folder)
+            for columns, tokeniser in zip(job.columns, job.tokenisers, strict=True)
         )
         Pairs(*sides).save(folder / f"{part}.safetensors")
 
 
 def encode_file(
-    path: Path, column: str, tokeniser: Tokeniser, vocabulary: Vocabulary, scratch: Path
+    path: Path, columns: Columns, tokeniser: Tokeniser, vocabulary: Vocabulary, scratch: Path
 ) -> Sequences:
-    """A column's token ids. They lie in a nameless file in `scratch` while they are used."""
+    """One side's token ids. They lie in a nameless file in `scratch` while they are used."""
     lengths = [np.zeros(1, np.int32)]
     with TemporaryFile(dir=scratch) as file:
-        for group in row_groups(path, [column]):
-            part = Sequences.of(tokeniser(vocabulary, words) for words in group[0].to_pylist())
+        for group in row_groups(path):
+            part = Sequences.of(map(partial(tokeniser, vocabulary), *columns(group)))
             file.write(part.ids.data)
             lengths.append(part.lengths.astype(np.int32))
         file.flush()

@@ -31,7 +31,7 @@ KNOWN = [*SPECIALS, "猫", "小猫", "鹿", "的", "，", "cat", "c", "o", "new"
 def saved(texts):
     path = Path("train.parquet")
     with patch.object(pairs, "GROUP_ROWS", 3), pairs.group_writer(path, TRAIN_SCHEMA) as append:
-        append(pa.table([texts, texts[::-1]], schema=TRAIN_SCHEMA))
+        append(pa.table([texts, texts[::-1], [[]] * len(texts)], schema=TRAIN_SCHEMA))
     return path
 
 
@@ -39,7 +39,7 @@ def saved(texts):
 @given(TEXTS, st.booleans())
 def test_a_files_row_groups_are_joined_in_order(texts, spell):
     vocabulary = Vocabulary(KNOWN, spell)
-    found = job.encode_file(saved(texts), "context_words", tokens.reply_ids, vocabulary, Path())
+    found = job.encode_file(saved(texts), job.context_words, tokens.reply_ids, vocabulary, Path())
     expected = Sequences.of(tokens.reply_ids(vocabulary, words) for words in texts)
     assert found.ids.tolist() == expected.ids.tolist()
     assert found.offsets.tolist() == expected.offsets.tolist()
@@ -53,12 +53,32 @@ def test_a_files_row_groups_are_joined_in_order(texts, spell):
         (tokens.reply_ids, ["猫"] * 32, "猫" * 32 + "</s>"),
         (tokens.reply_ids, ["猫"] * 33, "猫" * 32),
         (tokens.ranker_ids, ["小猫", "Ｏ", " ", "NEW"], "<s><unk>猫onew</s>"),
-        (tokens.ranker_ids, ["猫"] * 63, "<s>" + "猫" * 62 + "</s>"),
+        (tokens.ranker_ids, ["猫"] * 39, "<s>" + "猫" * 38 + "</s>"),
     ],
 )
 def test_each_network_reads_a_text_in_its_way(tokeniser, words, expected):
     vocabulary = Vocabulary(KNOWN, spell=True)
     assert vocabulary.decode(tokeniser(vocabulary, words)) == expected
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        (["鹿", "的，", "Cat 鹿"], "cat鹿</s>的，</s>"),
+        (["鹿", " "], "鹿</s>"),
+        (["的", "鹿" * 5000], "鹿" * 23 + "</s>"),
+    ],
+)
+def test_the_ranker_reads_the_last_two_turns_after_the_text(history, expected):
+    vocabulary = Vocabulary(KNOWN, spell=True)
+    ids = tokens.ranker_ids(vocabulary, ["猫"], history)
+    assert vocabulary.decode(ids) == f"<s>猫</s>{expected}"
+
+
+@given(TEXTS, st.lists(st.text(), max_size=4))
+def test_the_rankers_input_fits_its_positions(texts, history):
+    ids = tokens.ranker_ids(Vocabulary(KNOWN, spell=True), [*chain(*texts)], history)
+    assert len(ids) <= tokens.RANKER_TOKENS and 0 not in ids
 
 
 @given(TEXTS)

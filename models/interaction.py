@@ -1,0 +1,38 @@
+"""Late interaction: two texts match as far as each token finds a partner in the other."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Tokens(NamedTuple):
+    """The tokens of several texts, end to end."""
+
+    directions: Tensor  # [tokens, dimensions], of unit length
+    shares: Tensor  # [tokens]: each one's part in its text's weight
+    owners: Tensor  # [tokens]: its text
+    texts: int
+
+    @classmethod
+    def of(cls, vectors: Tensor) -> "Tokens":
+        """From [texts, length, dimensions], where a vector of zeros is padding."""
+        weights = vectors.norm(dim=-1)
+        real = weights.nonzero(as_tuple=True)
+        shares = weights / weights.sum(1, keepdim=True)
+        return cls(vectors[real] / weights[real][:, None], shares[real], real[0], len(vectors))
+
+
+def late_interaction(left: Tensor, right: Tensor) -> Tensor:
+    """[left texts, right texts]: the weighted mean of each token's best cosine, both ways."""
+    with torch.autocast(left.device.type, enabled=False):
+        one, other = Tokens.of(left), Tokens.of(right)
+        cosines = one.directions @ other.directions.T
+        return (best_partners(cosines, one, other) + best_partners(cosines.T, other, one).T) / 2
+
+
+def best_partners(cosines: Tensor, seeking: Tokens, sought: Tokens) -> Tensor:
+    best = cosines.new_full((len(cosines), sought.texts), -1)
+    best = best.scatter_reduce(1, sought.owners.expand_as(cosines), cosines, "amax")
+    sums = best.new_zeros(seeking.texts, sought.texts)
+    return sums.index_add(0, seeking.owners, best * seeking.shares[:, None])
