@@ -80,7 +80,7 @@ def with_projection(job: Job, split: Result) -> Job:
 def has_history(split: Result) -> bool:
     """Whether enough training pairs have earlier turns to teach what those are good for."""
     groups = row_groups(split.output.file("train.parquet").checked(), ["history"])
-    later = (np.count_nonzero(pc.list_value_length(group["history"])) for group in groups)
+    later = (int(np.count_nonzero(pc.list_value_length(rows["history"]))) for rows in groups)
     return sum(later) >= LEAST_LATER_TURNS
 
 
