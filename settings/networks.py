@@ -97,6 +97,6 @@ class RankerSettings(AttentionShape, TrainingSettings):
         description="A BERT to take the first layers of: a hub id, a folder, or `none`.",
     )
     trained_layers: int = Field(
-        4, ge=1, description="The top layers of a base that are trained. The others stay."
+        3, ge=1, description="The top layers of a base that are trained. The others stay."
     )
     dimensions: int = Field(256, ge=8, description="Length of a text's vector.")
