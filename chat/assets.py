@@ -70,8 +70,7 @@ class ReleaseAssets:
 
     @property
     def corpus(self) -> Corpus:
-        names = (f"index/{name}.arrow" for name in ("rows", "context", "response"))
-        return self.once("corpus", lambda: Corpus(*self.paths(*names)))
+        return self.once("corpus", lambda: Corpus.of(self.files))
 
     @cached_property
     def segmenter(self) -> Segmenter:

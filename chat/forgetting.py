@@ -8,13 +8,13 @@ from threading import Lock
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from ..settings.scrub import scrub_section
 from ..settings.section import Section
 from ..storage.covered import covered_rows
 from ..storage.errors import DamagedError, UserError
 from ..storage.forgotten import Forgotten
+from ..storage.released_pairs import pair_files
 from ..storage.releases import Release, open_release
 from ..storage.workspace import Workspace
 from .assets import ReleaseAssets
@@ -46,8 +46,8 @@ class Watch:
         self.workspace = workspace
         self.folder = release.path
         self.assets = assets
-        # Opened now, since `forget` may have deleted the file by the time it is needed.
-        self.pairs = release.files["pairs.parquet"].path.open("rb")
+        # Opened now, since `forget` may have deleted the files by the time they are needed.
+        self.pairs = [file.path.open("rb") for file in pair_files(release.files)]
         self.hidden: np.ndarray | None = None  # the rows that are forgotten, once there are any
         self.successor: Any = None  # the live release's bot, once this one has lost a file
         self.lock = Lock()
@@ -56,7 +56,8 @@ class Watch:
 
     def __del__(self) -> None:
         with suppress(AttributeError):
-            self.pairs.close()
+            for stream in self.pairs:
+                stream.close()
 
     def look(self) -> None:
         """Catch up with the file. Other threads wait meanwhile, so that none answers too soon."""
@@ -75,7 +76,7 @@ class Watch:
             return
         new = latest.since(assets.forgotten_since)
         if new and not latest.is_absent_from(self.folder.name, assets.forgotten):
-            rows = covered_rows(pq.ParquetFile(self.pairs), new, is_clean=not assets.rules_off)
+            rows = covered_rows(self.pairs, new, is_clean=not assets.rules_off)
             self.hidden = rows if self.hidden is None else rows | self.hidden
         for name, value in list(vars(assets).items()):
             if isinstance(value, Section):

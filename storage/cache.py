@@ -53,6 +53,10 @@ class Output:
     def file(self, name: str) -> File:
         return File(self.path / name, self.digests[name], self.path / MANIFEST)
 
+    @property
+    def files(self) -> dict[str, File]:
+        return {name: self.file(name) for name in self.digests}
+
     def json(self, name: str) -> Any:
         return read_json(self.file(name).checked())
 

@@ -84,9 +84,10 @@ class Forgotten:
             )
         inside = {written, *(form for form in cleaned if len(unstretched(form)) >= TELLING)}
         inside |= {in_figures(form) for form in inside if len(form) >= FIGURES_FROM}
-        new = {(self.hints(f)[0], len(f), self.hash(f)) for f in map(unstretched, inside)}
+        inside = set(map(unstretched, inside))
+        new = {(self.hints(form)[0], len(form), self.hash(form)) for form in inside}
         phrases = sorted({*map(tuple, self.phrases), *new})
-        whole = [unstretched(form) for form in cleaned if form]
+        whole = [form for form in map(unstretched, cleaned) if form and form not in inside]
         return replace(self, phrases=phrases).adding(texts=whole)
 
     def adding(self, **values: Sequence[str]) -> "Forgotten":

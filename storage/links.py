@@ -1,4 +1,4 @@
-"""Hard links, by which releases share a large file that never changes."""
+"""Hard links, by which releases share the files that they have in common."""
 
 import shutil
 from pathlib import Path

@@ -75,10 +75,10 @@ class Release:
     def exists(folder: Path) -> bool:
         return (folder / DESCRIPTION).exists() and (folder / MANIFEST).exists()
 
-    def verified(self) -> "Release":
-        """The release, once every file has been found to match its digest."""
+    def verified(self, *names: str) -> "Release":
+        """The release, once every file, or each one named, has been found to match its digest."""
         try:
-            cache.checked_paths(list(self.files.values()))
+            cache.checked_paths([self.files[name] for name in names or self.files])
         except DamagedError:
             raise damaged(self.path) from None
         return self
@@ -102,6 +102,14 @@ class Release:
         """A digest of its networks, pairs and settings, however the index was rounded."""
         named = self.files.items()
         return value_digest({name: f.digest for name, f in named if not name.startswith("index/")})
+
+    @property
+    def small_talk(self) -> str:
+        """A digest of all that decides its replies, triage and the sheet apart."""
+        others = (DESCRIPTION, "curated.parquet", "encoder/", "triage/")
+        files = {name: f.digest for name, f in self.files.items() if not name.startswith(others)}
+        about = self.description
+        return value_digest([files, about.chat, about.rules_off, about.forgotten])
 
 
 def damaged(folder: Path) -> DamagedError:
@@ -142,10 +150,14 @@ class Pointer:
         return Pointer(release_id, earlier, self.withdrawn)
 
 
-def release_ids(workspace: Workspace) -> list[str]:
-    """The releases that are whole, oldest first."""
+def whole_releases(workspace: Workspace) -> list[cache.Output]:
+    """The releases whose files all have their sizes, oldest first."""
     found = [cache.find(folder) for folder in workspace.releases.glob("*/") if not folder.suffix]
-    return [output.path.name for output in sorted(filter(None, found), key=lambda o: o.created)]
+    return sorted(filter(None, found), key=lambda output: output.created)
+
+
+def release_ids(workspace: Workspace) -> list[str]:
+    return [output.path.name for output in whole_releases(workspace)]
 
 
 def live_id(workspace: Workspace) -> str | None:

@@ -7,13 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..text.encoding import text_lines
 from . import written
 from .arrays import read_arrays
-from .covered import IDS, TEXTS
+from .cache import File
+from .covered import IDS, TEXTS, covered_rows
 from .files import read_json
 from .forgotten import Forgotten
 
@@ -21,6 +24,8 @@ LABELS = {*IDS, "source", "part", "reason", "found"}  # columns that hold nobody
 MARKUP = re.compile(r"<(svg|style)\b.*?</\1>|<[^<>]*>", re.DOTALL)
 DIGEST_OR_PATH = re.compile(r"(?=\d*[a-f])[0-9a-f]{16}([0-9a-f]{16})*|/[^/]+/[^/].*")
 PUBLIC_MODEL = "encoder"  # a folder whose vocabulary is nobody's text
+SIDES = ["context", "response"]
+EXAMPLES = 100  # rows of a file whose texts are looked for first in the others
 REMEMBERED = 2**20  # texts. Each stage holds much the same ones.
 
 
@@ -31,6 +36,17 @@ class Search:
         self.forgotten = forgotten
         self.holds = lru_cache(REMEMBERED)(forgotten.holds)
         self.quoted_in = lru_cache(REMEMBERED)(forgotten.quoted_in)
+        self.rows: dict[tuple[str, bool], np.ndarray] = {}  # by digest, since releases share files
+        self.found: set[str] = set()  # texts of those rows that hold it
+
+    def rows_in(self, pairs: File, is_clean: bool) -> np.ndarray:
+        """The `covered_rows` of a release's file."""
+        if (key := (pairs.digest, is_clean)) not in self.rows:
+            self.rows[key] = rows = covered_rows([pairs.path], self.forgotten, is_clean)
+            if rows.any():
+                texts = pq.ParquetFile(pairs.path).read(SIDES).filter(rows)[:EXAMPLES]
+                self.found.update(filter(self.holds, strings(texts.to_pylist())))
+        return self.rows[key]
 
     def in_folder(self, folder: Path, suffix: str = "") -> bool:
         files = (path for path in written.files_of(folder) if path.name.endswith(suffix))
@@ -54,16 +70,22 @@ class Search:
             names = [
                 field.name for field in fields if not field.name.endswith(("_words", "_rules"))
             ]
-            return any(
+            return self.has_found_text(table) or any(
                 self.in_column(name, strings(batch[name].to_pylist()))
                 for batch in table.iter_batches(columns=names)
                 for name in names
             )
 
+    def has_found_text(self, table: pq.ParquetFile) -> bool:
+        """A quick look for the very texts that a release holds. It spares most slow searches."""
+        found = pa.array(self.found, pa.string())
+        names = [name for name in SIDES if name in table.schema_arrow.names]
+        batches = table.iter_batches(columns=names) if found else ()
+        return any(pc.is_in(batch[name], found).true_count for batch in batches for name in names)
+
     def in_column(self, name: str, values: Iterable[str]) -> bool:
         if name in IDS:
-            kind = "posts" if name == "thread_id" else "authors"
-            return any(self.forgotten.lists(kind, value) for value in values)
+            return any(self.forgotten.lists(IDS[name], value) for value in values)
         test = self.holds if name in TEXTS else self.quoted_in
         return name not in LABELS and any(map(test, values))
 

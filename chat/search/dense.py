@@ -66,5 +66,5 @@ def best(codes: np.ndarray, query: np.ndarray, items: np.ndarray, k: int) -> Hit
 
 
 def is_narrow(allowed: Selection) -> bool:
-    """Whether the items are so few, as curated ones are, that a copy of them is scanned."""
+    """Whether the items are so few that a copy of them is scanned."""
     return allowed.count <= EXACT_ITEMS and allowed.share <= 0.5

@@ -1,8 +1,8 @@
 """Search by TF-IDF cosine, in posting lists.
 
-Items are ranked: curated ones first, then by the length of their vectors. A term's list holds an
-item's rank once for each time that the item has the term, and no weights. Being in order, a list
-can be searched for an item, and it starts with the items in which the term weighs most.
+Items are ranked by the length of their vectors. A term's list holds an item's rank once for each
+time that the item has the term, and no weights. Being in order, a list can be searched for an item,
+and it starts with the items in which the term weighs most.
 
 scipy.sparse took a fifth longer over a query, wants a weight stored for each posting, and cannot
 read only the start of a list, as the search of a large corpus does.
@@ -16,7 +16,7 @@ import numpy as np
 
 from ...storage.arrays import read_arrays
 from ...text.tfidf import TfIdf, Vector, runs
-from .selection import EXACT_ITEMS, Hits, Selection, kth_at_least, nearest
+from .selection import Hits, Selection, kth_at_least, nearest
 
 TERM_BITS = 20  # for the terms of one query
 
@@ -43,9 +43,7 @@ class LexicalIndex:
         return found
 
     def by_rank(self, allowed: Selection) -> np.ndarray:
-        """The mask, up to its last allowed item: it is short if only curated ones are."""
-        mask = allowed.mask[self.items]
-        return mask[: len(mask) - mask[::-1].argmax()]
+        return allowed.mask[self.items]
 
 
 class Match:
@@ -64,9 +62,8 @@ class Match:
         if not (k and allowed.count and self.lists):
             return []
         index, mask = self.index, allowed.once(self.index.by_rank)
-        if index.postings is None or len(mask) <= min(EXACT_ITEMS, len(index.items) // 2):
-            whole = self.all_cosines if index.postings is None else self.first_cosines(len(mask))
-            scores = whole[: len(mask)] * mask
+        if index.postings is None:
+            scores = self.all_cosines * mask
             ranks = np.flatnonzero(scores >= max(kth_at_least(scores, k), 1e-12))
             return nearest(index.items[ranks], scores[ranks], k)
         for postings in (round(index.postings / allowed.share), len(index.lists)):
@@ -80,18 +77,12 @@ class Match:
 
     @cached_property
     def all_cosines(self) -> np.ndarray:
-        return self.summed(self.lists, len(self.index.items))
-
-    def first_cosines(self, count: int) -> np.ndarray:
-        return self.summed([one[: one.searchsorted(np.int32(count))] for one in self.lists], count)
-
-    def summed(self, lists: list[np.ndarray], count: int) -> np.ndarray:
-        """The cosines of the first `count` ranks, which are all that these lists hold."""
-        if not lists:
-            return np.zeros(count)
-        weights = np.repeat(self.weights, [*map(len, lists)])
-        sums = np.bincount(np.concatenate(lists, dtype=np.intp), weights, count)
-        return sums * self.index.scales[:count]
+        """By rank."""
+        if not self.lists:
+            return np.zeros(len(self.index.items))
+        weights = np.repeat(self.weights, [*map(len, self.lists)])
+        ranks = np.concatenate(self.lists, dtype=np.intp)
+        return np.bincount(ranks, weights, len(self.index.items)) * self.index.scales
 
     def rank_cosines(self, ranks: np.ndarray) -> np.ndarray:
         bounds, sums = np.column_stack([ranks, ranks + 1]).astype(np.int32), np.zeros(len(ranks))
@@ -109,7 +100,6 @@ class Match:
         entries = np.concatenate(heads, dtype=np.int64) << TERM_BITS
         entries |= np.repeat(np.arange(len(heads)), [*map(len, heads)])
         entries.sort()
-        entries = entries[: entries.searchsorted(len(mask) << TERM_BITS)]
         starts, _ = runs(ranks := entries >> TERM_BITS)
         sums = np.add.reduceat(self.weights[entries & (2**TERM_BITS - 1)], starts)
         kept = mask[ranks := ranks[starts]]

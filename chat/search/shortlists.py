@@ -95,8 +95,21 @@ def write_flat(path: Path, codes: np.ndarray) -> None:
 
 
 @one_thread()
-def write_clusters(path: Path, codes: np.ndarray) -> None:
-    """Write inverted lists of one-bit (RaBitQ) codes."""
+def write_clusters(path: Path, codes: np.ndarray, like: Path | None = None) -> None:
+    """Write inverted lists of one-bit (RaBitQ) codes, in new clusters or those of another index."""
+    index = emptied(like) if like else clustered(codes)
+    centroids = index.quantizer.reconstruct_n()
+    # Finding each item's cluster is most of the work, and in bytes it is several times as fast.
+    centres = Products(quantised(centroids.reshape(1, -1)).reshape(index.nlist, -1))  # one scale
+    for start in range(0, len(codes), CHUNK):
+        chunk = codes[start : start + CHUNK]
+        vectors, homes = unit(chunk), centres(chunk).argmax(axis=1)
+        index.add_core(len(chunk), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
+    save(path, index)
+
+
+def clustered(codes: np.ndarray) -> Any:
+    """An empty index, with the clusters that k-means finds in a sample of the codes."""
     items, dimensions = codes.shape
     count = round(CLUSTERS_PER_ROOT * math.sqrt(items))
     drawn = np.random.default_rng(0).permutation(items)[: count * SAMPLE_PER_CLUSTER]
@@ -105,13 +118,14 @@ def write_clusters(path: Path, codes: np.ndarray) -> None:
     means.train(sample)
     index = faiss.IndexIVFRaBitQ(means.index, dimensions, count, faiss.METRIC_INNER_PRODUCT)
     index.train(sample)
-    # Finding each item's cluster is most of the work, and in bytes it is several times as fast.
-    centres = Products(quantised(means.centroids.reshape(1, -1)).reshape(count, -1))  # one scale
-    for start in range(0, items, CHUNK):
-        chunk = codes[start : start + CHUNK]
-        vectors, homes = unit(chunk), centres(chunk).argmax(axis=1)
-        index.add_core(len(chunk), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
-    save(path, index)
+    return index
+
+
+def emptied(path: Path) -> Any:
+    with path.open("rb") as stream:
+        index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+    index.reset()
+    return index
 
 
 def save(path: Path, index: Any) -> None:

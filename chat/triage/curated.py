@@ -3,12 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
-from pathlib import Path
 
 import numpy as np
 
-from ...storage.pairs import row_groups
 from ...text.normalize import fingerprint, normalize_question
 from ...text.wording import Wording
 from ..turn import NO_NOTE
@@ -20,14 +17,6 @@ from .suggestions import offered_in, picked
 
 CERTAIN = 0.84  # the probability of the same question from which its answer is given
 LEAD = 2.7  # times the odds of any row with another answer
-
-
-def read_sheet(pairs: Path) -> tuple[list[str], list[str]]:
-    """The curated questions and answers, as written. They are the first rows of the pairs."""
-    groups = row_groups(pairs, ["context", "response", "curated"])
-    own = takewhile(len, (group.filter(group["curated"]) for group in groups))
-    rows = [row for group in own for row in group.to_pylist()]
-    return [row["context"] for row in rows], [row["response"] for row in rows]
 
 
 @dataclass(frozen=True)

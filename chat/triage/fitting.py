@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from ...settings.triage import TOPICS
 from ...storage.pairs import row_groups
 from .classifier import message_features
-from .curated import read_sheet
 from .encoder import SentenceEncoder
 from .example_files import messages, practice_sheets
 from .logistic import Features, Logistic
@@ -33,18 +32,18 @@ class UserTexts(NamedTuple):
     contexts: Sequence[str]  # from the corpus: small talk
     questions: Sequence[str]  # the sheet's
 
-    @classmethod
-    def read(cls, pairs: Path) -> "UserTexts":
-        """A sample of the corpus, with the contexts that most look like a crisis without being one.
 
-        It is drawn by hash, so that it barely moves as the corpus grows.
-        """
-        drawn: list[str] = []
-        for group in row_groups(pairs, ["context", "part", "curated"]):
-            rows = group.filter((pc.field("part") == "train") & ~pc.field("curated"))
-            drawn = sorted({*drawn, *rows["context"].to_pylist()}, key=key_of)[:SEARCHED]
-        sample, rest = drawn[:CORPUS_SAMPLE], drawn[CORPUS_SAMPLE:]
-        return cls([*sample, *crisis_look_alikes(rest, sample)], read_sheet(pairs)[0])
+def corpus_sample(pairs: Path) -> list[str]:
+    """A sample of the corpus, with the contexts that most look like a crisis without being one.
+
+    It is drawn by hash, so that it barely moves as the corpus grows.
+    """
+    drawn: list[str] = []
+    for group in row_groups(pairs, ["context", "part", "curated"]):
+        rows = group.filter((pc.field("part") == "train") & ~pc.field("curated"))
+        drawn = sorted({*drawn, *rows["context"].to_pylist()}, key=key_of)[:SEARCHED]
+    sample, rest = drawn[:CORPUS_SAMPLE], drawn[CORPUS_SAMPLE:]
+    return [*sample, *crisis_look_alikes(rest, sample)]
 
 
 def crisis_look_alikes(texts: Sequence[str], sample: Sequence[str]) -> list[str]:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...storage.released_pairs import PAIRS, pair_files, read_sheet
 from ...text.normalize import normalize_question
 from ..assets import ReleaseAssets
 from ..turn import SearchScope
 from . import CLASSIFIERS, MATCHERS, SHEET_VECTORS
 from .classifier import classify
-from .curated import CuratedQuestions, Matches, read_sheet
+from .curated import CuratedQuestions, Matches
 from .encoder import SentenceEncoder, load_encoder
 from .logistic import Logistic, load_models
 from .vectors import StoredVectors
@@ -34,7 +35,7 @@ class TriageModels:
         self.models = stored_models(assets) or fitted_models(assets)
         self.sheet = None
         if assets.corpus.curated.any():
-            rows = read_sheet(assets.files["pairs.parquet"].checked())
+            rows = read_sheet(pair_files(assets.files))
             self.sheet = CuratedQuestions(*rows, self.models, self.encoder)
 
     @classmethod
@@ -61,7 +62,8 @@ def stored_models(assets: ReleaseAssets) -> dict[str, Logistic]:
 
 def fitted_models(assets: ReleaseAssets) -> dict[str, Logistic]:
     """For a release of format version 1, which has none. They work on characters alone."""
-    from .fitting import UserTexts, fit_classifiers, fit_matchers
+    from .fitting import UserTexts, corpus_sample, fit_classifiers, fit_matchers
 
-    user = UserTexts.read(assets.files["pairs.parquet"].checked())
+    questions, _ = read_sheet(pair_files(assets.files))
+    user = UserTexts(corpus_sample(assets.files[PAIRS].checked()), questions)
     return fit_classifiers(user, (), None) | (fit_matchers(None) if user.questions else {})

@@ -9,14 +9,13 @@ import io
 from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from matplotlib import rc_context
-from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...text.wording import Wording
 from .catalog import NETWORK_LABELS, kind, label
+
+if TYPE_CHECKING:  # matplotlib is slow to import, and a refresh draws nothing
+    from matplotlib.figure import Figure
 
 # matplotlib's markers and their characters. They are hollow and differ, as points often coincide.
 MARKERS = dict(zip("osD^v<>*p", "○□◇△▽◁▷☆⬠", strict=True))
@@ -32,7 +31,7 @@ class LegendEntry(NamedTuple):
 
 class Chart(NamedTuple):
     name: str  # of its files
-    figure: Figure
+    figure: "Figure"
     x_label: Wording
     y_label: Wording
     legend: list[LegendEntry]
@@ -44,6 +43,9 @@ class Chart(NamedTuple):
 
 
 def learning_curve(network: str, history: Mapping[str, Any]) -> Chart:
+    from matplotlib.colors import to_hex
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(3.6, 2.4))
     axes, legend = figure.subplots(), []
     for at, (loss, name) in enumerate(LOSSES.items()):
@@ -57,6 +59,9 @@ def learning_curve(network: str, history: Mapping[str, Any]) -> Chart:
 
 
 def relevance_and_diversity(table: Mapping[str, Any]) -> Chart:
+    from matplotlib.colors import to_hex
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(5, 3.4))
     axes, legend = figure.subplots(), []
     names = [name for name in table if kind(name) in ("system", "control")]
@@ -80,6 +85,8 @@ def relevance_and_diversity(table: Mapping[str, Any]) -> Chart:
 
 def save_chart(chart: Chart, folder: Path) -> None:
     """Write it as PDF and PNG, with its words in English inside the picture."""
+    from matplotlib import rc_context
+
     figure = chart.figure
     figure.axes[0].set(xlabel=chart.x_label, ylabel=chart.y_label, title=chart.title)
     figure.legend(loc="outside right upper", fontsize=8, frameon=False, markerscale=0.7)
@@ -90,7 +97,7 @@ def save_chart(chart: Chart, folder: Path) -> None:
     figure.savefig(folder / f"{chart.name}.png", dpi=200, metadata={"Software": None})
 
 
-def data_url(figure: Figure) -> str:
+def data_url(figure: "Figure") -> str:
     figure.set_layout_engine("constrained")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})

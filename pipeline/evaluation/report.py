@@ -26,13 +26,14 @@ def write_report(
     write_json(folder / "artifacts.json", shown)
 
 
-def write_pages(found: Found, folder: Path) -> None:
+def write_pages(found: Found, folder: Path, earlier: str = "") -> None:
     """Write `report.json`, and `report.html` in both languages.
 
     After a refresh, `found` also has `changes`. It has no `headline` if no evaluation was kept.
+    The `earlier` page of the same scores spares it from drawing their charts again.
     """
     write_json(folder / "report.json", found)
-    (folder / "report.html").write_text(html(found), encoding="utf-8")
+    (folder / "report.html").write_text(html(found, earlier), encoding="utf-8")
 
 
 def score_rows(found: Found) -> list[dict[str, Any]]:
@@ -110,7 +111,7 @@ def summary(found: Found) -> str:
     return "\n".join(filter(None, [*lines, leaks(found)]))
 
 
-def html(found: Found) -> str:
+def html(found: Found, earlier: str = "") -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -119,10 +120,12 @@ def html(found: Found) -> str:
         lstrip_blocks=True,
     )
     is_evaluated = "headline" in found
+    drawn = earlier.partition('<main id="sections">')[2].rpartition("</main>")[0]
     return environment.get_template("report.html").render(
         found=found,
         changes=curated_changes(found["changes"]) if "changes" in found else None,
-        sections=named_sections(found).values() if is_evaluated else [],
+        drawn=drawn,
+        sections=named_sections(found).values() if is_evaluated and not drawn else [],
         provenance=provenance(found),
         leaks=leaks(found) if is_evaluated else "",
         metrics=METRICS,

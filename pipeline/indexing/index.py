@@ -6,22 +6,29 @@ loses one shard of the encoding.
 
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 
+from ...chat.corpus import INDEXED
 from ...chat.search.selection import EXACT_ITEMS
 from ...storage.cache import File, Output, Work
-from ..runtime.recipe import Recipe
+from ...storage.files import read_json
+from ...storage.released_pairs import PAIRS, SHEET
+from ..runtime.recipe import Recipe, code_digest
 from ..runtime.run import Result, Run
 from ..runtime.workers import all_cores
 from .postings import UNITS, write_lexical
-from .texts import write_plan, write_questions, write_rows, write_side
+from .recall import Tuned, still_tuned
+from .texts import CODE, write_pairs, write_plan, write_questions, write_rows, write_side
 from .vectors import VECTORS, Questions, write_dense, write_encoded, write_generated, write_joined
 
 SHARD_TEXTS = 20_000
+THREADS = 2  # for jobs in this process. More would mostly wait for Python's lock.
 NETWORK_FILES = ("network.json", "vocabulary.json", "model.safetensors")
 WRITTEN = re.compile(r"index/written-(\d+)\.npy")
 SIDES = ("context", "response")
@@ -46,20 +53,26 @@ def job(write: Any, *arguments: Any, **unkeyed: Any) -> Job:
 @dataclass
 class Builder:
     run: Run
-    small: bool  # a corpus that is done before other processes would have started
+    small: bool  # so few texts are new that they are done before other processes would start
     outputs: list[Output] = field(default_factory=list)
 
     def build(self, jobs: Sequence[Job], on_device: bool = False) -> list[Output]:
         run, missing = self.run, not all(self.run.found(recipe) for recipe, _ in jobs)
         # One process keeps a GPU busy, and one for each core would not fit on it.
         if missing and ((self.small and run.pool is all_cores) or (on_device and uses_gpu(run))):
-            built: list[Output] = []
-            for one in jobs:
-                run.progress(len(built) / len(jobs), f"{len(built)} of {len(jobs)} shards")
-                built.append(run.cached(*one))
+            built = self.build_here(jobs, on_device)
         else:
             built = run.cached_each(jobs)
         self.outputs += built
+        return built
+
+    def build_here(self, jobs: Sequence[Job], on_device: bool) -> list[Output]:
+        built: list[Output] = []
+        with ThreadPoolExecutor(THREADS) as threads:
+            each: Any = map if on_device else threads.map  # a network has threads of its own
+            for output in each(lambda one: self.run.cached(*one), jobs):
+                built.append(output)
+                self.run.progress(len(built) / len(jobs), f"{len(built)} of {len(jobs)} shards")
         return built
 
     def encoded(
@@ -76,32 +89,44 @@ def uses_gpu(run: Run) -> bool:
     return answering_device(run.settings.device).type != "cpu"
 
 
-def index(
+def index(run: Run, split: Result, retriever: Result, generator: Result, ranker: Result) -> Result:
+    pairs = run.cached(*job(write_pairs, split.output.file(PAIRS)))
+    networks = retriever.output, generator.output, ranker.output
+    built = indexes(run, pairs.file(PAIRS), split.output.file("valid.parquet"), *networks, known={})
+    return Result.of(pairs, *built.outputs, summary=built.summary, tables=built.tables)
+
+
+def indexes(
     run: Run,
-    split: Result,
-    retriever: Result,
-    generator: Result,
-    ranker: Result,
-    known: Mapping[str, File] | None = None,
+    pairs: File,
+    valid: File,
+    retriever: Output,
+    generator: Output,
+    ranker: Output,
+    known: Mapping[str, File],
 ) -> Result:
-    """Build the indexes. Texts in `known`, a release with these networks, are not encoded again."""
-    pairs, known = split.output.file("pairs.parquet"), known or {}
-    builder = Builder(run, small=split.output.json("counts.json")["pairs"] <= SHARD_TEXTS)
-    storing = [job(write_side, side, pairs) for side in SIDES]
-    stored = released(builder.build([*storing, job(write_rows, pairs)]))
-    rows, sides = stored["index/rows.arrow"], [f"index/{side}.arrow" for side in SIDES]
-    contexts, replies = (stored[name] for name in sides)
+    """Index the pairs. `known` is a release with these networks, whose work is not done again."""
+    builder = Builder(run, small=new_rows(pairs, known) <= SHARD_TEXTS)
+    earlier = known if is_current(known) else {}
+    names = {side: f"index/{side}.arrow" for side in SIDES}
+    storing = [job(write_side, side, pairs, earlier.get(names[side])) for side in SIDES]
+    stored = released(builder.build([*storing, job(write_rows, pairs, code_version())]))
     *plans, asked = builder.build(
-        [job(write_plan, stored[n], rows, known.get(n), SHARD_TEXTS) for n in sides]
-        + [job(write_questions, contexts, split.output.file("valid.parquet"))]
+        [job(write_plan, stored[name], known.get(name), SHARD_TEXTS) for name in names.values()]
+        + [job(write_questions, stored[names["context"]], valid)]
     )
     questions, plan_of = asked.file("questions.parquet"), dict(zip(SIDES, plans, strict=True))
-    lexical = questions if is_large(plan_of["context"]) else None
-    jobs = [job(write_lexical, unit, rows, contexts, replies, lexical) for unit in UNITS]
+    if sum(len(shards_of(plan)) for plan in plans) > len(SIDES):  # old rows were replaced
+        builder.small = False
+    jobs = []
+    for unit in UNITS:
+        before = [earlier[name] for name in (*INDEXED, f"index/{unit}.arrow") if earlier]
+        tuning: Any = tuning_of(f"index/{unit}.arrow", plan_of["context"], known, questions)
+        jobs.append(job(write_lexical, unit, [stored[name] for name in INDEXED], before, tuning))
     for name, side in DENSE.items():
-        network, plan = (retriever if name == "siamese" else ranker).output, plan_of[side]
-        tuning = None
-        if is_large(plan):  # replies too are searched with the vector of a context
+        network, plan = retriever if name == "siamese" else ranker, plan_of[side]
+        tuning = tuning_of(f"index/{name}.faiss", plan, known, questions)
+        if tuning is questions:  # replies too are searched with the vector of a context
             asker = "contexts" if name == "replies" else name
             tuning = Questions(questions, *builder.encoded(asker, network, [questions]))
         vectors = known.get(f"index/{name}.npy"), builder.encoded(name, network, shards_of(plan))
@@ -109,10 +134,37 @@ def index(
     table = [*map(described, builder.build(jobs))]
     for width in widths_ahead(run, known):
         name, plan = f"written-{width}", plan_of["context"]
-        shards = builder.encoded(width, generator.output, shards_of(plan), write_generated)
+        shards = builder.encoded(width, generator, shards_of(plan), write_generated)
         arguments = plan.file("places.npy"), known.get(f"index/{name}.npy"), shards
         builder.build([job(write_joined, name, *arguments)])
     return Result.of(*builder.outputs, summary=summary(table), tables={"indexes": table})
+
+
+def code_version() -> str:
+    """A digest of the code that makes keys, block forms and terms of texts."""
+    return code_digest([write_lexical.__module__])
+
+
+def is_current(known: Mapping[str, File]) -> bool:
+    """Whether this code indexed the release."""
+    return CODE in known and read_json(known[CODE].checked()) == code_version()
+
+
+def new_rows(pairs: File, known: Mapping[str, File]) -> int:
+    """How many more rows there are than in the known release."""
+    before = pq.read_metadata(known[PAIRS].path).num_rows if known else 0
+    return pq.read_metadata(pairs.checked()).num_rows - before
+
+
+def tuning_of(
+    name: str, plan: Output, known: Mapping[str, File], questions: File
+) -> Tuned | File | None:
+    """The known tuning of the index in this file, or else the questions. None for an exact one."""
+    places = np.load(plan.file("places.npy").checked())
+    if len(places) <= EXACT_ITEMS:
+        return None
+    about = f"{name.rpartition('.')[0]}.json"
+    return (still_tuned(known[name], known[about], places) if name in known else None) or questions
 
 
 def widths_ahead(run: Run, known: Mapping[str, File]) -> list[int]:
@@ -126,17 +178,13 @@ def shards_of(plan: Output) -> list[File]:
     return [plan.file(file) for file in sorted(plan.digests) if file.endswith(".parquet")]
 
 
-def is_large(plan: Output) -> bool:
-    return len(np.load(plan.file("places.npy").checked())) > EXACT_ITEMS
-
-
 def released(outputs: Sequence[Output]) -> dict[str, File]:
     """The files that go into a release, by their names there."""
     return {
         name: output.file(name)
         for output in outputs
         for name in output.digests
-        if name.startswith("index/") or name == "pairs.parquet"
+        if name.startswith("index/") or name in (SHEET, PAIRS)
     }
 
 

@@ -1,9 +1,9 @@
 """Lexical indexes: IDF from the training rows, and the posting lists of the contexts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,10 +20,11 @@ from ...storage.pairs import STRINGS
 from ...text.terms import character_grams, hit_stop_words, terms
 from ...text.tfidf import MAX_TEXTS, Occurrences, TfIdf, runs, term_keys
 from ..corpus.words import Words
-from .recall import Effort, K, tuned
-from .texts import chunks, curated_count
+from .recall import Effort, K, Tuned, tuned
+from .texts import chunks
 
 LEAST = {"postings": 25_000, "shortlist": 150}
+NO_DOCUMENTS = TfIdf(0, np.empty(0, np.int64), np.empty(0, np.int32))
 
 Terms = Callable[[pa.Array], Occurrences]  # of stored texts
 
@@ -47,41 +48,75 @@ UNITS: dict[str, tuple[Terms, Terms]] = {
 }
 
 
+class Side(NamedTuple):
+    """Distinct texts, and how many training rows have each."""
+
+    texts: pa.Array
+    uses: np.ndarray
+
+
 def write_lexical(
-    unit: str, rows: File, contexts: File, replies: File, questions: File | None, folder: Path
+    unit: str,
+    stored: Sequence[File],
+    earlier: Sequence[File],
+    tuning: File | Tuned | None,
+    folder: Path,
 ) -> None:
-    """Write a lexical index. With `questions` to tune it on, it is approximate."""
-    labels, *sides = (read_arrays(file.checked()) for file in (rows, contexts, replies))
-    counted, matched = UNITS[unit]
-    tfidf = fitted(sides, pc.equal(labels["part"], "train"), counted)
-    lists = posting_lists(sides[0]["texts"], curated_count(labels, sides[0]), tfidf, matched)
+    """Write a lexical index. With a `tuning`, or questions to find one on, it is approximate.
+
+    `stored` are the files of a `Corpus`. `earlier` are those of another and then its index, if any.
+    """
+    (counted, matched), sides = UNITS[unit], sides_in(*stored)
+    if earlier:  # only the texts that have come or gone are counted
+        *files, index = earlier
+        changes = map(difference, sides, sides_in(*files))
+        tfidf = fitted(changes, counted, LexicalIndex(index.checked()).tfidf)
+    else:
+        tfidf = fitted(sides, counted, NO_DOCUMENTS)
     path = folder / f"index/{unit}.arrow"
-    known = {"keys": tfidf.keys, "frequencies": tfidf.frequencies}
+    write_postings(path, tfidf, posting_lists(sides[0].texts, tfidf, matched))
+    about = {}
+    if tuning:
+        about = tuning.about if isinstance(tuning, Tuned) else approximate(path, tuning)
+    write_json(path.with_suffix(".json"), {"items": len(sides[0].texts), **about})
+
+
+def write_postings(path: Path, tfidf: TfIdf, lists: dict[str, np.ndarray]) -> None:
+    """Terms with no document and no posting are left out. They may be of a forgotten text."""
+    used = (tfidf.frequencies > 0) | (np.diff(lists["offsets"]) > 0)
+    lists = lists | {"offsets": lists["offsets"][np.append(used, True)]}
+    known = {"keys": tfidf.keys[used], "frequencies": tfidf.frequencies[used]}
     write_arrays(path, documents=np.array([tfidf.documents]), **known, **lists)
-    del lists
-    about = approximate(path, questions) if questions else {}
-    write_json(path.with_suffix(".json"), {"items": len(sides[0]["texts"]), **about})
 
 
-def fitted(sides: list[dict[str, pa.Array]], train: pa.Array, counted: Terms) -> TfIdf:
-    """Count the documents: each side of a training row. Other rows' terms get a count of 0."""
-    tallies: list[tuple[np.ndarray, np.ndarray]] = []
-    for keys, frequencies in tallied(sides, train, counted):
-        tallies.append((keys, frequencies))
-        if sum(len(keys) for keys, _ in tallies) > 2 * len(tallies[0][0]):
-            tallies = [added(tallies)]
-    keys, frequencies = added(tallies)
-    return TfIdf(len(sides) * train.true_count, keys, frequencies.astype(np.int32))
+def sides_in(rows: File, *sides: File) -> list[Side]:
+    train = pc.equal(read_arrays(rows.checked())["part"], "train")
+    return [
+        Side(side["texts"], np.bincount(side["ids"].filter(train), minlength=len(side["texts"])))
+        for side in (read_arrays(file.checked()) for file in sides)
+    ]
 
 
-def tallied(
-    sides: list[dict[str, pa.Array]], train: pa.Array, counted: Terms
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def difference(now: Side, before: Side) -> Side:
+    """The texts that are new or whose uses have changed, each with its change."""
+    both = pa.concat_arrays([before.texts, now.texts]).dictionary_encode()
+    uses = np.bincount(both.indices, np.concatenate([-before.uses, now.uses])).astype(np.int64)
+    changed = np.flatnonzero((uses != 0) | (np.arange(len(uses)) >= len(before.texts)))
+    return Side(both.dictionary.take(changed), uses[changed])
+
+
+def fitted(sides: Iterable[Side], counted: Terms, start: TfIdf) -> TfIdf:
+    """Add the documents: each side of a training row. Other rows' terms get a count of 0."""
+    tallies, documents = [(start.keys, start.frequencies)], start.documents
     for side in sides:
-        uses = np.bincount(side["ids"].filter(train).to_numpy(), minlength=len(side["texts"]))
-        for number, texts in enumerate(chunks(side["texts"], MAX_TEXTS)):
+        documents += int(side.uses.sum())
+        for texts, uses in zip(*(chunks(each, MAX_TEXTS) for each in side), strict=True):
             found, _ = counted(texts).counted()
-            yield summed(found.keys, uses[number * MAX_TEXTS + found.texts])
+            tallies.append(summed(found.keys, uses[found.texts]))
+            if sum(len(keys) for keys, _ in tallies) > 2 * len(tallies[0][0]):
+                tallies = [added(tallies)]
+    keys, frequencies = added(tallies)
+    return TfIdf(documents, keys, frequencies.astype(np.int32))
 
 
 def added(tallies: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
@@ -95,9 +130,7 @@ def summed(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return keys[starts], np.add.reduceat(counts, starts)
 
 
-def posting_lists(
-    texts: pa.Array, curated: int, tfidf: TfIdf, matched: Terms
-) -> dict[str, np.ndarray]:
+def posting_lists(texts: pa.Array, tfidf: TfIdf, matched: Terms) -> dict[str, np.ndarray]:
     """The index's arrays. One pass ranks the texts and sizes the lists, and one fills them."""
     parts, sizes = [], np.zeros(len(tfidf.keys), dtype=np.int64)
     for chunk in chunks(texts, MAX_TEXTS):
@@ -106,7 +139,7 @@ def posting_lists(
         sizes[tfidf.places(found.keys[starts])] += counts
         parts.append(tfidf.weights(found, len(chunk))[2])
     lengths = np.concatenate(parts, dtype=np.float32)
-    items = np.lexsort((lengths, np.arange(len(texts)) >= curated)).astype(np.int32)
+    items = np.argsort(lengths, kind="stable").astype(np.int32)
     offsets = np.concatenate([[0], sizes.cumsum()])
     lists, ends = np.empty(offsets[-1], dtype=np.int32), offsets.copy()
     for first in range(0, len(items), MAX_TEXTS):

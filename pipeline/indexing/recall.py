@@ -1,20 +1,39 @@
 """Choose how hard an approximate index searches, and measure what it then finds."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...chat.search.selection import Hits
+from ...storage.cache import File
+from ...storage.files import read_json
 
 K = 5
 TARGET = 0.985  # leaves a margin over 0.95 for queries unlike these
 STEP = 2**0.5
 TIE = 1e-6
+RETUNE = 0.1  # the share of an index's items that may come or go before it is tuned again
 
 Effort = dict[str, int]
 # Given the effort and the numbers of some questions, the K + 1 best hits of each.
 Search = Callable[[Effort, np.ndarray], Sequence[Hits]]
+
+
+class Tuned(NamedTuple):
+    """A release's approximate index, whose tuning serves the next one too."""
+
+    file: File
+    about: dict[str, Any]  # its effort and recall, and the items `changed` since they were found
+
+
+def still_tuned(index: File, about: File, places: np.ndarray) -> Tuned | None:
+    """The index's tuning, unless too much has changed. `places` has each item's there, or -1."""
+    before, kept = read_json(about.checked()), int(np.count_nonzero(places >= 0))
+    changed = before.get("changed", 0) + (before.pop("items") - kept) + (len(places) - kept)
+    if "effort" not in before or changed > RETUNE * len(places):
+        return None
+    return Tuned(index, before | {"changed": changed})
 
 
 def tuned(

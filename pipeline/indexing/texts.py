@@ -1,7 +1,8 @@
 """The stored pairs in the form that `Corpus` maps, and their texts in shards for encoding."""
 
-from collections.abc import Iterator
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ...chat.corpus import GAP, question_key, texts_of
+from ...chat.corpus import GAP, block_forms, question_key, texts_of
 from ...storage.arrays import read_arrays, write_arrays
 from ...storage.cache import File
-from ...storage.pairs import group_writer, row_groups
-from ...text.safety import block_form
-from ..corpus.split import PAIRS_SCHEMA
+from ...storage.files import write_json
+from ...storage.pairs import row_groups
+from ...storage.released_pairs import PAIRS, RELEASED_SCHEMA, SHEET, read_sheet, write_released
 
+CODE = "index/code.json"  # the version of the code that indexed the texts
 CHUNK = 2**16  # texts that are Python objects at a time
 QUESTIONS = 1000  # for measuring recall
-RELEASED_SCHEMA = pa.schema([field for field in PAIRS_SCHEMA if field.name != "history"])
 
 
 def chunks(array: pa.Array, size: int = CHUNK) -> Iterator[pa.Array]:
@@ -36,59 +37,70 @@ def stored_form(path: Path, side: str) -> pa.ChunkedArray:
     return pa.chunked_array([each.cast(pa.large_binary()) for each in texts], pa.large_binary())
 
 
-def block_forms(replies: list[str]) -> pa.Array:
-    return pa.array(map(block_form, replies), pa.large_string())
+def write_pairs(split: File, folder: Path) -> None:
+    """A split's pairs in the two files of a release."""
+    groups = partial(row_groups, split.checked(), RELEASED_SCHEMA.names)
+    in_sheet = pc.field("part") == "curated"
+    write_released(takewhile(len, (group.filter(in_sheet) for group in groups())), folder / SHEET)
+    write_released((group.filter(~in_sheet) for group in groups()), folder / PAIRS)
 
 
-def write_rows(pairs: File, folder: Path) -> None:
-    path, curated = pairs.checked(), []
-    with group_writer(folder / "pairs.parquet", RELEASED_SCHEMA) as append:
-        for group in row_groups(path, RELEASED_SCHEMA.names):
-            append(group)
-            curated.append(group.filter(pc.field("curated")))
-    replies = pa.concat_tables(curated)["response"].combine_chunks()
+def write_rows(pairs: File, code: str, folder: Path) -> None:
+    path, (_, replies) = pairs.checked(), read_sheet([pairs])
     write_arrays(
         folder / "index/rows.arrow",
         curated=column(path, "curated"),
         part=column(path, "part").dictionary_encode(),
         thread_id=column(path, "thread_id"),
-        curated_replies=replies,
-        curated_block_forms=block_forms(replies.to_pylist()),
+        curated_replies=pa.array(replies, pa.string()),
+        curated_block_forms=block_forms(replies),
     )
+    write_json(folder / CODE, code)
 
 
-def write_side(side: str, pairs: File, folder: Path) -> None:
-    """The side's distinct texts, numbered as first met, and each row's number."""
+def write_side(side: str, pairs: File, earlier: File | None, folder: Path) -> None:
+    """The side's distinct texts, numbered as first met, and each row's number.
+
+    What was worked out for a text in the `earlier` file of this side is taken from there.
+    """
     numbered = stored_form(pairs.checked(), side).dictionary_encode()
     texts = numbered.chunks[-1].dictionary  # the chunks share it
     ids = np.concatenate([chunk.indices for chunk in numbered.chunks])
+    before = read_arrays(earlier.checked()) if earlier else {}
     if side == "context":
-        plain = chain.from_iterable(map(texts_of, chunks(texts)))
-        keys = np.fromiter(map(question_key, plain), np.uint64)[ids]
+        known = before and {"texts": before["texts"].take(before["ids"]), "values": before["keys"]}
+        keys = derived(texts, question_keys, known).to_numpy()[ids]
         more = {"keys": keys, "by_key": np.argsort(keys, kind="stable")}
     else:
-        more = {"block_forms": pa.concat_arrays([block_forms(texts_of(c)) for c in chunks(texts)])}
+        known = before and {"texts": before["texts"], "values": before["block_forms"]}
+        more = {"block_forms": derived(texts, block_forms, known)}
     write_arrays(folder / f"index/{side}.arrow", texts=texts, ids=ids, **more)
 
 
-def curated_count(rows: dict[str, pa.Array], side: dict[str, pa.Array]) -> int:
-    """How many of a side's texts are curated. They have the lowest numbers."""
-    return int(side["ids"].filter(rows["curated"]).to_numpy().max(initial=-1)) + 1
+def question_keys(texts: list[str]) -> pa.Array:
+    return pa.array(map(question_key, texts), pa.uint64())
 
 
-def write_plan(side: File, rows: File, known: File | None, size: int, folder: Path) -> None:
+def derived(
+    texts: pa.Array, derive: Callable[[list[str]], pa.Array], known: dict[str, pa.Array]
+) -> pa.Array:
+    """A value for each stored text. The `known` texts have theirs already."""
+    before = known.get("texts", texts[:0])
+    places = pc.index_in(texts, before).fill_null(-1).to_numpy().copy()
+    new = np.flatnonzero(places < 0)
+    places[new] = len(before) + np.arange(len(new))
+    values = (derive(texts_of(chunk)) for chunk in chunks(texts.take(new)))
+    return pa.concat_arrays([known.get("values", derive([])), *values]).take(places)
+
+
+def write_plan(side: File, known: File | None, size: int, folder: Path) -> None:
     """Each text's number in the known release or -1, and those with -1 in shards."""
-    arrays = read_arrays(side.checked())
-    texts = arrays["texts"]
+    texts = read_arrays(side.checked())["texts"]
     before = read_arrays(known.checked())["texts"] if known else texts[:0]
     places = pc.index_in(texts, before).fill_null(-1).to_numpy()
     np.save(folder / "places.npy", places)
-    new = np.flatnonzero(places < 0)
-    # Curated texts have shards of their own, so that editing one encodes no other text again.
-    curated = int(new.searchsorted(curated_count(read_arrays(rows.checked()), arrays)))
-    edges = [*range(0, curated, size), *range(curated, len(new), size), len(new)]
-    for number, (start, stop) in enumerate(pairwise(edges)):
-        write_texts(folder / f"{number:06}.parquet", texts.take(new[start:stop]))
+    for number, new in enumerate(chunks(np.flatnonzero(places < 0), size)):
+        write_texts(folder / f"{number:06}.parquet", texts.take(new))
 
 
 def write_questions(contexts: File, valid: File, folder: Path) -> None:

@@ -14,7 +14,7 @@ from ...settings.load import Device
 from ...storage.arrays import read_matrix
 from ...storage.cache import File
 from ...storage.files import write_json
-from .recall import Effort, K, tuned
+from .recall import Effort, K, Tuned, tuned
 
 VECTORS = "vectors.npy"
 CHUNK = 2**16
@@ -56,17 +56,20 @@ def write_dense(
     places: File,
     known: File | None,
     shards: Sequence[File],
-    questions: Questions | None,
+    tuning: Questions | Tuned | None,
     folder: Path,
 ) -> None:
-    """Write a dense index. With `questions` to tune it on, it is approximate."""
-    from ...chat.search.shortlists import write_flat
+    """Write a dense index. With a `tuning`, or questions to find one on, it is approximate."""
+    from ...chat.search.shortlists import write_clusters, write_flat
 
     write_joined(name, places, known, shards, folder)
     path = folder / f"index/{name}.npy"
     codes, about = read_matrix(path), {}
-    if questions:
-        about = approximate(path, questions)
+    if isinstance(tuning, Tuned):
+        write_clusters(path.with_suffix(".faiss"), codes, like=tuning.file.checked())
+        about = tuning.about
+    elif tuning:
+        about = approximate(path, tuning)
     else:
         write_flat(path.with_suffix(".faiss"), codes)
     write_json(path.with_suffix(".json"), {"items": len(codes), **about})

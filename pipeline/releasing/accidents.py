@@ -52,8 +52,8 @@ def swapped_replies(live: Contents, candidate: Contents, curated: bool) -> list[
     changed = changed_replies(live, candidate, rows)
     if len(changed) < LEAST_ROWS:
         return []
-    path, wanted = live.release.files["pairs.parquet"].checked(), list(changed.values())
-    found = pq.read_table(path, columns=["response"], filters=pc.field("response").isin(wanted))
+    wanted = pc.field("response").isin(list(changed.values()))
+    found = pq.read_table(live.paths, columns=["response"], filters=wanted)
     known = set(found["response"].unique().to_pylist())
     swapped = [row for row, reply in changed.items() if reply in known]
     return [

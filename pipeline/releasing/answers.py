@@ -45,8 +45,7 @@ def ask(run: Run, release: Release, pairs: pa.Table, with_recall: bool) -> Outpu
 
     They are cached, so today's candidate is not asked again as tomorrow's live release.
     """
-    files = {name: file.digest for name, file in release.files.items()}
-    inputs = [files, value_digest(pairs.to_pydict()), release.blocked_since()]
+    inputs = [release.small_talk, value_digest(pairs.to_pydict()), release.blocked_since()]
     recipe = Recipe("promote", inputs, [with_recall], [__name__])
     return run.cached(recipe, partial(write_answers, release, pairs, with_recall, run.progress))
 

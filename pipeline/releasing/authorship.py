@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import pyarrow.parquet as pq
-
 from ...crawler import shards
-from ...storage.covered import IDS, Row, rows_of
+from ...storage.covered import Row
 from ...storage.forgotten import TELLING, Forgotten
+from ...storage.pairs import row_groups
+from ...storage.released_pairs import pair_files
 from ...storage.releases import Release
 from ...storage.workspace import Workspace
 from ...text.letters import letters, unstretched
 from ...text.normalize import normalize
 
-COLUMNS = ["context", "response", *IDS]
+COLUMNS = ["context", "response", "thread_id", "author_hash"]
 
 
 def with_their_sentences(
@@ -25,9 +25,9 @@ def with_their_sentences(
     def rows() -> Iterator[Row]:
         for path in workspace.crawled_shards():
             yield from shards.read(path).to_pylist()
-        if live:
-            with pq.ParquetFile(live.files["pairs.parquet"].path) as pairs:
-                yield from rows_of(pairs, COLUMNS)
+        for file in pair_files(live.files) if live else ():
+            for group in row_groups(file.path, COLUMNS):
+                yield from group.to_pylist()
 
     return forgotten.adding(texts=telling_texts(forgotten, rows))
 

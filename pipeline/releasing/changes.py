@@ -11,6 +11,7 @@ from typing import Any
 
 from ...settings.llm import local_system
 from ...storage.files import read_json, write_json
+from ...storage.released_pairs import pair_files, read_sheet
 from ...storage.releases import Release, report_path
 from ...storage.workspace import Workspace
 from ..evaluation.evaluate import put_beside_release
@@ -30,7 +31,7 @@ def changes(run: RequestedRun, release: Result) -> Result:
     path = report_path(run.workspace, candidate.id)
     if candidate.id == live.id and path.exists():  # it still says what that release changed
         return Result(summary=summary(dict.fromkeys(KINDS, ()), path))
-    scores = earlier_scores(run.workspace, candidate, live)
+    scores, page = earlier_report(run.workspace, candidate, live)
 
     def work(folder: Path) -> None:
         from ..evaluation.report import write_pages
@@ -45,7 +46,7 @@ def changes(run: RequestedRun, release: Result) -> Result:
         }
         write_json(folder / CHANGES, rows)
         changed = {"since": live.id, "scored": scored, **rows}
-        write_pages(own | scores | {"release": candidate.id, "changes": changed}, folder)
+        write_pages(own | scores | {"release": candidate.id, "changes": changed}, folder, page)
 
     inputs = [live.id, candidate.id, scores]
     output = run.cached(Recipe("changes", inputs, modules=[__name__]), work)
@@ -54,22 +55,22 @@ def changes(run: RequestedRun, release: Result) -> Result:
     return Result.of(output, summary=summary(output.json(CHANGES), path))
 
 
-def earlier_scores(workspace: Workspace, candidate: Release, live: Release) -> dict[str, Any]:
-    """The findings in the candidate's own report, or else the live release's. Empty if none."""
+def earlier_report(
+    workspace: Workspace, candidate: Release, live: Release
+) -> tuple[dict[str, Any], str]:
+    """The findings and the page of the candidate's own report, or else the live release's."""
     for release in (candidate, live):
         with suppress(FileNotFoundError, ValueError):
-            found = read_json(report_path(workspace, release.id, "json"))
-            if "table" in found:
-                return found
-    return {}
+            found, page = (report_path(workspace, release.id, kind) for kind in ("json", "html"))
+            if "table" in (scores := read_json(found)):
+                return scores, page.read_text("utf-8") if page.exists() else ""
+    return {}, ""
 
 
 def curated_answers(release: Release) -> dict[str, list[str]]:
     """Each curated question's answers, in the order of the sheet."""
-    from ...chat.triage.curated import read_sheet
-
     answers = defaultdict(list)
-    for question, answer in zip(*read_sheet(release.files["pairs.parquet"].checked()), strict=True):
+    for question, answer in zip(*read_sheet(pair_files(release.files)), strict=True):
         answers[question].append(answer)
     return answers
 

@@ -21,6 +21,7 @@ from ...storage.experiments import quoting_files
 from ...storage.files import read_json_or, write_json
 from ...storage.forgotten import Forgotten
 from ...storage.missed import MissedLog
+from ...storage.released_pairs import PAIRS
 from ...storage.releases import Pointer, Release, live_id, origin_path, release_ids
 from ...storage.retention import id_of, last_used
 from ...storage.traces import Search
@@ -63,7 +64,7 @@ def plan(workspace: Workspace, forgotten: Forgotten) -> Plan:
     if (workspace.crawl / FRONTIER).exists():
         export(workspace)  # the pairs of a killed crawl
         forgotten = with_their_posts(forgotten, workspace)
-    whole = whole_releases(workspace)
+    whole = verified_releases(workspace)
     forgotten = with_their_sentences(forgotten, workspace, whole.get(live_id(workspace) or ""))
     search = Search(forgotten)
     found = {name: findings_in(release, search) for name, release in whole.items()}
@@ -87,7 +88,7 @@ def plan(workspace: Workspace, forgotten: Forgotten) -> Plan:
     )
 
 
-def whole_releases(workspace: Workspace) -> dict[str, Release]:
+def verified_releases(workspace: Workspace) -> dict[str, Release]:
     releases = {}
     for name in release_ids(workspace):
         with suppress(DamagedError):
@@ -130,7 +131,9 @@ def tainted_outputs(workspace: Workspace, search: Search, was_learnt: bool) -> l
     holding = {path for path in splits if search.in_folder(path, ".parquet")}
     trusted = set(outputs)
     if holding or was_learnt:
-        runs = (run for run in last_used(workspace) if run & set(splits) and not run & holding)
+        # The split of a refresh has no pairs if it kept those of a release, which proves nothing.
+        with_pairs = {path for path in splits if (path / PAIRS).exists()}
+        runs = (run for run in last_used(workspace) if run & with_pairs and not run & holding)
         trusted = set().union(*runs)
     tainted = [path for path in outputs if path not in trusted or search.in_folder(path)]
     return sorted(tainted, key=holding.__contains__)  # a second attempt needs them as evidence

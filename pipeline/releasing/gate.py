@@ -68,6 +68,8 @@ def decide(run: Run, live: Release, candidate: Release, intent: Intent) -> Decis
     faults += swapped_replies(before, after, curated=True)
     if after.corpus.curated.all():
         return Decision(faults, ["Not scored: it has only curated answers."])
+    if live.small_talk == candidate.small_talk:
+        return Decision(faults, ["Not scored: its small talk is that of the live release."])
     swapped = swapped_replies(before, after, curated=False)
     new_corpus = is_new_corpus(before, after)
     old, new = comparisons(run, before, after, on_both=new_corpus or bool(swapped))

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...chat.corpus import Corpus, question_key
+from ...storage.cache import checked_paths
 from ...storage.pairs import SEGMENTED_SCHEMA
+from ...storage.released_pairs import pair_files
 from ...storage.releases import Release
 from ..evaluation.bootstrap import MIN_EXAMPLES
-
-if TYPE_CHECKING:
-    from ...chat.corpus import Corpus
 
 COLUMNS = ["context", "response", "context_words", "response_words", "thread_id"]
 SCHEMA = pa.schema(map(SEGMENTED_SCHEMA.field, COLUMNS))
@@ -27,16 +27,19 @@ class Contents:
     release: Release
 
     @cached_property
-    def corpus(self) -> "Corpus":
-        from ...chat.assets import ReleaseAssets
+    def corpus(self) -> Corpus:
+        return Corpus.of(self.release.files)
 
-        return ReleaseAssets(self.release.files, self.release.description).corpus
+    @cached_property
+    def paths(self) -> list[Path]:
+        """The Parquet files of its rows."""
+        return checked_paths(pair_files(self.release.files))
 
     @cached_property
     def files(self) -> dict[tuple[str, bool], np.ndarray]:
         """The rows that each file gave, by its name and whether it is curated."""
-        names, path = ["source", "curated"], self.release.files["pairs.parquet"].checked()
-        table = pq.read_table(path, columns=names, read_dictionary=["source"]).to_pandas()
+        names = ["source", "curated"]
+        table = pq.read_table(self.paths, columns=names, read_dictionary=["source"]).to_pandas()
         groups = table.groupby(names, observed=True).indices
         return {(name, bool(curated)): rows for (name, curated), rows in groups.items()}
 
@@ -97,18 +100,16 @@ def untrained(pairs: pa.Table, release: Contents) -> pa.Table:
     return pairs.filter(~release.trained_on(pairs))
 
 
-def first_of_each_question(corpus: "Corpus", allowed: np.ndarray) -> np.ndarray:
+def first_of_each_question(corpus: Corpus, allowed: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(allowed)
     return np.sort(rows[np.unique(corpus.keys[rows], return_index=True)[1]])
 
 
-def pairs_at(corpus: "Corpus", rows: np.ndarray) -> pa.Table:
+def pairs_at(corpus: Corpus, rows: np.ndarray) -> pa.Table:
     return pa.table(corpus.values(rows, *COLUMNS), schema=SCHEMA)
 
 
 def question_keys(pairs: pa.Table) -> np.ndarray:
-    from ...chat.corpus import question_key
-
     return np.array([question_key(text) for text in pairs["context"].to_pylist()], np.uint64)
 
 

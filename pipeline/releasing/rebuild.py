@@ -1,32 +1,34 @@
 """Find forgotten text in a release, and build the same release without it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...chat.triage import SHEET_VECTORS
 from ...settings.scrub import scrub_description
 from ...storage.cache import File
-from ...storage.covered import covered_rows
+from ...storage.files import write_json
 from ...storage.forgotten import BLANK, Forgotten
-from ...storage.pairs import row_groups
+from ...storage.pairs import group_writer
+from ...storage.released_pairs import PAIRS, RELEASED_SCHEMA, SHEET, pair_files
 from ...storage.releases import DESCRIPTION, Release
 from ...storage.traces import Search
 from ...storage.workspace import FORMAT_VERSION
 from ...text.vocabulary import SPECIALS, Vocabulary
-from ..corpus.split import WORDS
 from ..indexing.index import WRITTEN
 from ..runtime.recipe import Recipe
-from ..runtime.run import Result, Run
-from .refresh import index_with, lasting_files, write_split_files
-from .release import assemble, corpus_files
+from ..runtime.run import Run
+from .refresh import index_with, with_pairs
+from .release import assemble
 from .scrub import DICTIONARY
 
+WORDS = ["context_words", "response_words"]
 NETWORKS = ("retriever", "generator", "seq2seq", "ranker")  # those that learnt the user's words
 
 
@@ -37,12 +39,12 @@ class Findings:
     release: Release
     pairs: np.ndarray  # for each row, whether it must go
     valid: np.ndarray
-    in_vocabulary: bool
+    words: set[str]  # of its vocabularies
     in_settings: bool  # or in the dictionary
 
     @property
     def was_learnt(self) -> bool:
-        return bool(self.pairs.any() or self.valid.any() or self.in_vocabulary)
+        return bool(self.pairs.any() or self.valid.any() or self.words)
 
     def __bool__(self) -> bool:
         return self.was_learnt or self.in_settings
@@ -51,17 +53,17 @@ class Findings:
 def findings_in(release: Release, search: Search) -> Findings:
     forgotten, about, files = search.forgotten, release.description, release.files
 
-    def rows(name: str) -> np.ndarray:
-        with pq.ParquetFile(files[name].path) as pairs:
-            return covered_rows(pairs, forgotten, is_clean=not about.rules_off)
+    def rows(*pairs: File) -> np.ndarray:
+        return np.concatenate([search.rows_in(file, not about.rules_off) for file in pairs])
 
     known = (Vocabulary.load(file.path.parent) for file in vocabularies(release).values())
+    words = {word for each in known for word in words_of(each).values()}
     in_dictionary = DICTIONARY in files and search.in_file(files[DICTIONARY].path)
     return Findings(
         release,
-        rows("pairs.parquet"),
-        rows("valid.parquet"),
-        any(blanked(each, set(), forgotten).tokens != each.tokens for each in known),
+        rows(*pair_files(files)),
+        rows(files["valid.parquet"]),
+        set(filter(search.quoted_in, words)),
         in_dictionary or scrub_description(about, forgotten) != about,
     )
 
@@ -76,11 +78,12 @@ def rebuild(run: Run, found: Findings, forgotten: Forgotten) -> str | None:
     if found.was_learnt:
         recipe = Recipe("split", ["forget", old.id, forgotten.of_texts()])
         forced = replace(run, force=frozenset(["split"]))
-        rest = forced.cached(recipe, partial(write_rest, found, forgotten))
+        rest = forced.cached(recipe, partial(write_rest, found))
         # Replies that were written ahead may quote the text. Without them `paper` is only slower.
         kept = {name: file for name, file in old.files.items() if not WRITTEN.fullmatch(name)}
-        index = index_with(run, Result.of(rest), replace(old, files=kept))
-        files = lasting_files(old) | corpus_files(Result.of(rest), index)
+        valid = rest.file("valid.parquet")
+        index = index_with(run, rest.file(PAIRS), valid, replace(old, files=kept))
+        files = with_pairs(old, rest, index) | {"valid.parquet": valid}
         files |= {name: rest.file(name) for name in vocabularies(old)}
         if found.pairs[: old.description.counts["curated"]].any():  # curated rows come first
             files.pop(SHEET_VECTORS, None)  # without them, a bot computes them as it loads
@@ -93,40 +96,53 @@ def vocabularies(release: Release) -> dict[str, File]:
     return {name: release.files[name] for name in names if name in release.files}
 
 
-def write_rest(found: Findings, forgotten: Forgotten, folder: Path) -> None:
+def write_rest(found: Findings, folder: Path) -> None:
     """A split of the rows that stay, and each network's vocabulary."""
-    old = found.release
+    old, stays = found.release, ~found.pairs
     valid = pq.read_table(old.files["valid.parquet"].path).filter(pa.array(~found.valid))
     pq.write_table(valid, folder / "valid.parquet")
     counts = old.description.counts
+    is_curated = np.arange(len(stays)) < counts["curated"]
     counts["valid"]["scored"] = len(valid)
-    pairs = old.files["pairs.parquet"].path
-    sizes = [len(group) for group in row_groups(pairs, ["curated"])]
-    gone = np.split(found.pairs, np.cumsum(sizes)[:-1])
-    rest = (group.filter(~rows) for group, rows in zip(row_groups(pairs), gone, strict=True))
-    write_split_files(rest, counts, folder)
-    own_words: set[str] = set()
-    for group, rows in zip(row_groups(pairs, WORDS), gone, strict=True):
-        own_words |= words_in(group.filter(rows))
-    for group in row_groups(folder / "pairs.parquet", WORDS):
-        own_words -= words_in(group)
+    counts |= {"pairs": int(stays.sum()), "curated": int(stays[is_curated].sum())}
+    write_json(folder / "counts.json", counts)
+    in_sheet = is_curated & stays[~is_curated].any()  # an index cannot be empty
+    own_words = {word for rows in rows_of(old, found.pairs) for word in words_in(rows)}
+    for name, wanted in ((SHEET, in_sheet), (PAIRS, ~in_sheet)):
+        with group_writer(folder / name, RELEASED_SCHEMA) as append:
+            for rows in rows_of(old, stays & wanted):
+                append(rows)
+                if own_words:
+                    own_words -= words_in(rows)
+    gone = own_words | {word.lower() for word in found.words}
     for name, file in vocabularies(old).items():
-        (folder / name).parent.mkdir()
-        blanked(Vocabulary.load(file.path.parent), own_words, forgotten).save(
-            (folder / name).parent
-        )
+        (network := (folder / name).parent).mkdir()
+        blanked(Vocabulary.load(file.path.parent), gone).save(network)
+
+
+def rows_of(release: Release, wanted: np.ndarray) -> Iterator[pa.Table]:
+    """The wanted rows, a group at a time. A group with none of them is not read."""
+    for file in pair_files(release.files):
+        with pq.ParquetFile(file.path) as pairs:
+            for number in range(pairs.num_row_groups):
+                own, wanted = np.split(wanted, [pairs.metadata.row_group(number).num_rows])
+                if own.any():
+                    yield pairs.read_row_group(number).filter(own)
 
 
 def words_in(pairs: pa.Table) -> set[str]:
-    columns = (pairs[name].combine_chunks().flatten().unique().to_pylist() for name in WORDS)
-    return {word.lower() for word in chain(*columns)}
+    distinct = (pc.list_flatten(pairs[name]).unique().to_pylist() for name in WORDS)
+    return {word.lower() for words in distinct for word in words}
 
 
-def blanked(known: Vocabulary, words: set[str], forgotten: Forgotten) -> Vocabulary:
-    """The vocabulary without these words or forgotten ones. Ids stay, so the weights still fit."""
-    tokens = list(known.tokens)
-    for at, token in enumerate(tokens):
-        is_word = at >= len(SPECIALS) and len(token) > 1 and not token.startswith(BLANK)
-        if is_word and (token.lower() in words or forgotten.quoted_in(token)):
-            tokens[at] = f"{BLANK}{at}"
+def words_of(known: Vocabulary) -> dict[int, str]:
+    """By id, the tokens that could give someone's words away."""
+    tokens = enumerate(known.tokens[len(SPECIALS) :], len(SPECIALS))
+    return {at: token for at, token in tokens if len(token) > 1 and not token.startswith(BLANK)}
+
+
+def blanked(known: Vocabulary, words: set[str]) -> Vocabulary:
+    """The vocabulary without these words, in any case. Ids stay, so the weights still fit."""
+    gone = {at for at, word in words_of(known).items() if word.lower() in words}
+    tokens = [f"{BLANK}{at}" if at in gone else token for at, token in enumerate(known.tokens)]
     return Vocabulary(tokens, known.spell)

@@ -1,30 +1,38 @@
 """The stages in which a refresh differs from a full run: it keeps the live release's networks."""
 
-import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from xxhash import xxh3_64_intdigest
 
+from ...settings import Settings
 from ...storage.cache import File, Output
 from ...storage.files import write_json
-from ...storage.pairs import group_writer, row_groups
+from ...storage.pairs import row_groups
+from ...storage.released_pairs import (
+    COLUMNS,
+    PAIRS,
+    RELEASED_SCHEMA,
+    SHEET,
+    pair_files,
+    write_released,
+)
 from ...storage.releases import DESCRIPTION, Release, open_release
 from ...storage.workspace import Sources, Workspace
-from ..corpus import split as splitting
+from ..corpus.dedupe import reason_codes
 from ..corpus.read import SAMPLE
-from ..indexing import index as indexing
-from ..indexing.texts import RELEASED_SCHEMA
-from ..runtime.recipe import Recipe
+from ..corpus.split import CURATED, DROPPED, PARTS, Shard, assign_parts, count_pairs
+from ..indexing.index import NETWORK_FILES, indexes, is_current, released
+from ..runtime.recipe import Recipe, digests
 from ..runtime.request import RequestedRun
-from ..runtime.run import Result, Run
+from ..runtime.run import Result, Role, Run
 from ..training.triage import triage_files
-from .release import DICTIONARY, assemble, describe, release_files
+from .release import DICTIONARY, assemble, describe, dictionary_files
 
 HELD_OUT = ("valid", "test")
 KEPT_COUNTS = ("train", *HELD_OUT)  # they describe what the networks saw
@@ -35,86 +43,111 @@ SAMPLE_IS_LIVE = (
 
 
 def mixes_sample(workspace: Workspace, sources: Sources) -> bool:
-    pairs = open_release(workspace).verified().files["pairs.parquet"].path
+    pairs = open_release(workspace).verified(PAIRS).files[PAIRS].path
     sample = next(row_groups(pairs, ["source"]))["source"][0].as_py() == SAMPLE
     return sample and workspace.has_data(sources)
 
 
 def split(run: RequestedRun, segment: Result) -> Result:
-    """Only threads that the live release holds out are sure to be unknown to its networks."""
-    live, whole = run.kept(), splitting.split(run, segment).output
-    files = (whole.file("pairs.parquet"), live.files["pairs.parquet"], live.files["valid.parquet"])
-    counts = whole.json("counts.json") | {p: live.description.counts[p] for p in KEPT_COUNTS}
-    inputs = [[file.digest for file in files], counts]
-    recipe = Recipe("split", inputs, modules=[__name__])
-    output = run.cached(recipe, partial(write_split, *files, counts))
-    added, removed = output.json("changes.json")
-    summary = (
-        f"{counts['pairs']:,} pairs: {added:,} added and {removed:,} removed since the live release"
-    )
-    return Result(output.path, output.cached, summary, [whole, output])
+    """The pairs as a release holds them. `PAIRS` is written only if the live release's differs."""
+    live, settings = run.kept(), run.settings
+    names = (SHEET, PAIRS, "valid.parquet", DESCRIPTION)
+    inputs = digests([segment.shards, [live.files.get(name) for name in names]])
+    recipe = Recipe("split", inputs, settings.dedupe.model_dump(), [__name__])
+    output = run.cached(recipe, partial(write_split, segment.shards, settings, live))
+    pairs, (added, removed) = output.json("counts.json")["pairs"], output.json("changes.json")
+    summary = f"{pairs:,} pairs: {added:,} added and {removed:,} removed since the live release"
+    return Result.of(output, summary=summary)
 
 
-def write_split(new: File, old: File, valid: File, counts: dict[str, Any], folder: Path) -> None:
-    before = row_groups(old.checked(), ["thread_id", "part"])
-    held = pa.concat_tables(group.filter(pc.field("part").isin(HELD_OUT)) for group in before)
-    asked = pq.read_table(valid.checked())["thread_id"]
-    threads = pa.chunked_array(held["thread_id"].chunks + asked.chunks, pa.string())
-    parts = pa.concat_arrays([*held["part"].chunks, pa.repeat("valid", len(asked))])
+def write_split(
+    files: Mapping[Role, Sequence[File]], settings: Settings, live: Release, folder: Path
+) -> None:
+    paths = {role: [file.checked() for file in given] for role, given in files.items()}
+    codes = reason_codes(paths["corpus"], settings.dedupe)
+    shards, before = assign_parts(paths, codes, settings), live.description.counts
+    counts = count_pairs(shards, codes) | {part: before[part] for part in KEPT_COUNTS}
+    write_json(folder / "counts.json", counts)
 
-    def moved(pairs: pa.Table) -> pa.Table:
-        part = parts.take(pc.index_in(pairs["thread_id"], threads)).fill_null("train")
-        part = pc.if_else(pairs["curated"], pairs["part"], part)
-        return pairs.set_column(pairs.column_names.index("part"), "part", part)
-
-    shutil.copyfile(valid.checked(), folder / "valid.parquet")
-    write_split_files(map(moved, row_groups(new.checked())), counts, folder)
-    now, then = pair_hashes(new.path), pair_hashes(old.path)
+    rows_of, old = partial(kept_rows, parts_in(live)), [f.path for f in pair_files(live.files)]
+    write_released(rows_of(s for s in shards if CURATED in s.parts), folder / SHEET)
+    indexed = [shard for shard in shards if CURATED not in shard.parts]
+    if are_stored(rows_of(indexed), live.files[PAIRS].checked()):
+        old.remove(live.files[PAIRS].path)
+    else:
+        write_released(rows_of(indexed), folder / PAIRS)
+    now, then = pair_hashes(folder.glob("*.parquet")), pair_hashes(old)
     changes = (np.isin(one, other, invert=True).sum() for one, other in ((now, then), (then, now)))
     write_json(folder / "changes.json", [*map(int, changes)])
 
 
-def pair_hashes(pairs: Path) -> np.ndarray:
-    from pandas.util import hash_pandas_object
+def parts_in(live: Release) -> Callable[[pa.ChunkedArray], pa.ChunkedArray]:
+    """Gives threads their parts. Only those that it holds out are surely new to its networks."""
+    before = row_groups(live.files[PAIRS].checked(), ["thread_id", "part"])
+    held = pa.concat_tables(group.filter(pc.field("part").isin(HELD_OUT)) for group in before)
+    asked = pq.read_table(live.files["valid.parquet"].checked())["thread_id"]
+    threads = pa.chunked_array(held["thread_id"].chunks + asked.chunks, pa.string())
+    parts = pa.concat_arrays([*held["part"].chunks, pa.repeat("valid", len(asked))])
+    return lambda ids: parts.take(pc.index_in(ids, threads)).fill_null("train")
 
-    groups = row_groups(pairs, ["context", "response"])
-    return np.concatenate([hash_pandas_object(g.to_pandas(), index=False) for g in groups])
+
+def kept_rows(parts_of: Callable, shards: Iterable[Shard]) -> Iterator[pa.Table]:
+    """Each shard's rows that were not dropped, in the columns of a release."""
+    for path, parts, curated in shards:
+        rows = pq.ParquetFile(path).read(COLUMNS).filter(parts != DROPPED)
+        part = pa.array(PARTS).take(parts) if curated else parts_of(rows["thread_id"])
+        columns = [*rows.columns, part, pa.repeat(curated, len(rows))]
+        yield pa.table(columns, schema=RELEASED_SCHEMA)
 
 
-def write_split_files(groups: Iterable[pa.Table], counts: dict[str, Any], folder: Path) -> None:
-    """The files of a split that the `index` stage reads."""
-    sizes = {"pairs": 0, "curated": 0}
-    with group_writer(folder / "pairs.parquet", RELEASED_SCHEMA) as append:
-        for pairs in groups:
-            append(pairs)
-            sizes["pairs"] += len(pairs)
-            sizes["curated"] += len(pairs.filter(pc.field("curated")))
-    write_json(folder / "counts.json", counts | sizes)
+def are_stored(tables: Iterable[pa.Table], path: Path) -> bool:
+    """Whether the file holds these rows and no others. It is read only up to a difference."""
+    groups, waiting = row_groups(path), RELEASED_SCHEMA.empty_table()
+    for rows in tables:
+        while len(waiting) < len(rows) and (group := next(groups, None)):
+            waiting = pa.concat_tables([waiting, group])
+        if not waiting.slice(0, len(rows)).equals(rows):
+            return False
+        waiting = waiting[len(rows) :]
+    return not (waiting or next(groups, None))
+
+
+def pair_hashes(paths: Iterable[Path]) -> np.ndarray:
+    groups = (group for path in paths for group in row_groups(path, ["context", "response"]))
+    joined = (pc.binary_join_element_wise(*group.columns, "\0") for group in groups)
+    pairs = (pair for each in joined for pair in each.cast(pa.binary()).to_pylist())
+    return np.fromiter(map(xxh3_64_intdigest, pairs), np.uint64)
 
 
 def index(run: RequestedRun, split: Result) -> Result:
-    return index_with(run, Result.of(split.outputs[-1]), run.kept())
+    live, files = run.kept(), split.output.files
+    if PAIRS not in files and is_current(live.files):
+        return Result(live.path, cached=True, summary="The live release's indexes still hold.")
+    return index_with(run, (live.files | files)[PAIRS], live.files["valid.parquet"], live)
 
 
-def index_with(run: Run, split: Result, live: Release) -> Result:
-    """Index a split with a release's networks, and with its vectors where it has them."""
+def index_with(run: Run, pairs: File, valid: File, live: Release) -> Result:
+    """Index pairs with a release's networks, and with its vectors where it has them."""
     networks = {name: network(live, name) for name in ("retriever", "generator", "ranker")}
-    return indexing.index(run, split, **networks, known=live.files)
+    return indexes(run, pairs, valid, **networks, known=live.files)
 
 
-def network(live: Release, name: str) -> Result:
-    digests = {file: live.files[f"{name}/{file}"].digest for file in indexing.NETWORK_FILES}
-    return Result.of(Output(live.path / name, digests, live.created, cached=True))
+def network(live: Release, name: str) -> Output:
+    files = {file: live.files[f"{name}/{file}"].digest for file in NETWORK_FILES}
+    return Output(live.path / name, files, live.created, cached=True)
 
 
 def release(run: RequestedRun, split: Result, index: Result, triage: Result) -> Result:
-    renewed = (DICTIONARY, "encoder/", "triage/")
-    files = {n: f for n, f in lasting_files(run.kept()).items() if not n.startswith(renewed)}
-    files |= triage_files(triage.outputs)
-    files |= release_files(run, Result.of(split.outputs[-1]), index)
-    return assemble(run, files, describe(run, split.outputs[-1]))
+    live, renewed = run.kept(), (DICTIONARY, "encoder/", "triage/")
+    files = with_pairs(live, split.output, index)
+    files = {name: file for name, file in files.items() if not name.startswith(renewed)}
+    files |= triage_files(triage.outputs, live) | dictionary_files(run)
+    return assemble(run, files, describe(run, split.output))
 
 
-def lasting_files(live: Release) -> dict[str, File]:
-    """No index file lasts: an index that has become exact must leave no clusters behind."""
-    return {n: f for n, f in live.files.items() if n != DESCRIPTION and not n.startswith("index/")}
+def with_pairs(live: Release, split: Output, index: Result) -> dict[str, File]:
+    """The release's files, with the pairs and the indexes that were made anew."""
+    # No old index file lasts then: an index that has become exact must leave no clusters behind.
+    gone = (DESCRIPTION, "index/") if index.outputs else (DESCRIPTION,)
+    files = {name: file for name, file in live.files.items() if not name.startswith(gone)}
+    return files | released([split, *index.outputs])

@@ -1,6 +1,8 @@
-"""The `release` stage: copy all that the bot needs into one folder."""
+"""The `release` stage: put all that the bot needs into one folder."""
 
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,7 @@ from ...storage.errors import DamagedError
 from ...storage.files import write_json
 from ...storage.forgotten import Forgotten
 from ...storage.links import link_or_copy
-from ...storage.releases import DESCRIPTION, Release
+from ...storage.releases import DESCRIPTION, Release, whole_releases
 from ...storage.workspace import FORMAT_VERSION
 from ..corpus.segment import dictionary_file
 from ..indexing.index import NETWORK_FILES, released
@@ -44,7 +46,7 @@ def assemble(run: Run, files: dict[str, File], about: Description) -> Result:
     files, about = scrubbed(run, files, about)
     digests = {name: file.digest for name, file in files.items()}
     recipe = Recipe("release", digests, about.as_json(), modules=[__name__])
-    work = partial(write_release, files, about)
+    work = partial(write_release, files, about, others=whole_releases(run.workspace))
     output = run.cached(recipe, work)
     try:
         if output.cached:
@@ -58,17 +60,16 @@ def release_files(
     run: Run, split: Result, index: Result, **networks: Result | None
 ) -> dict[str, File]:
     """Stage outputs, by their names in a release."""
-    files = corpus_files(split, index)
+    files = {"valid.parquet": split.output.file("valid.parquet")} | released(index.outputs)
     for stage, network in networks.items():
         if network:
             files |= {f"{stage}/{name}": network.output.file(name) for name in NETWORK_FILES}
-    if dictionary := dictionary_file(run.settings):
-        files[DICTIONARY] = dictionary
-    return files
+    return files | dictionary_files(run)
 
 
-def corpus_files(split: Result, index: Result) -> dict[str, File]:
-    return {"valid.parquet": split.output.file("valid.parquet")} | released(index.outputs)
+def dictionary_files(run: Run) -> dict[str, File]:
+    dictionary = dictionary_file(run.settings)
+    return {DICTIONARY: dictionary} if dictionary else {}
 
 
 def describe(run: Run, split: Output | None = None) -> Description:
@@ -85,10 +86,27 @@ def describe(run: Run, split: Output | None = None) -> Description:
     )
 
 
-def write_release(files: dict[str, File], about: Description, folder: Path) -> None:
+def write_release(
+    files: dict[str, File], about: Description, folder: Path, others: Sequence[Output] = ()
+) -> None:
+    """Share each file that one of the `others` holds too, and copy the rest.
+
+    So damage to the cache cannot reach a release. Only the encoder is too large to copy.
+    """
     for name, file in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        # Copied, so that damage to the cache cannot reach a release. The encoder is too large.
-        place = link_or_copy if name.startswith("encoder/") else shutil.copyfile
-        place(file.checked(), folder / name)
+        if twin := intact_twin(others, name, file.digest):
+            link_or_copy(twin, folder / name)
+        else:
+            place = link_or_copy if name.startswith("encoder/") else shutil.copyfile
+            place(file.checked(), folder / name)
     write_json(folder / DESCRIPTION, about.as_json())
+
+
+def intact_twin(releases: Sequence[Output], name: str, digest: str) -> Path | None:
+    """The file of this name and digest in the latest of these releases that has it undamaged."""
+    for release in reversed(releases):
+        if release.digests.get(name) == digest:
+            with suppress(DamagedError):
+                return File(release.path / name, digest).checked()
+    return None

@@ -196,9 +196,9 @@ class Driver:
             self.console.finished(name, state, time.monotonic() - start, result.summary)
 
         self.record.stage_began(name, self.run.settings.preset)
-        run = replace(
-            self.run, progress=progress, environment=environment or {}, before_work=self.name_device
-        )
+        run = replace(self.run, progress=progress, environment=environment or {})
+        if name == "index" or not self.request.refresh:  # an edited answer need not load torch
+            run = replace(run, before_work=self.name_device)
         try:
             result = self.results[name] = stage.function(run, **inputs)
             self.note_origin(name)

@@ -27,9 +27,9 @@ def stored(folder, rows):
     table = pa.Table.from_pylist(rows, PAIRS_SCHEMA)
     pq.write_table(table, folder / "split.parquet", row_group_size=max(2, len(rows) // 3))
     pairs = file_of(folder / "split.parquet")
-    write_rows(pairs, folder)
+    write_rows(pairs, "", folder)
     for side in ("context", "response"):
-        write_side(side, pairs, folder)
+        write_side(side, pairs, None, folder)
     return [folder / f"index/{name}.arrow" for name in ("rows", "context", "response")]
 
 
@@ -38,5 +38,5 @@ def corpus_of(folder, rows):
 
 
 def lexical_index(folder, rows, unit="words", **effort):
-    write_lexical(unit, *map(file_of, stored(folder, rows)), None, folder)
+    write_lexical(unit, [*map(file_of, stored(folder, rows))], [], None, folder)
     return LexicalIndex(folder / f"index/{unit}.arrow", **effort)

@@ -41,8 +41,10 @@ def ran(results):
     return {name for name, result in results.items() if result.state == "ran"}
 
 
-def served(workspace, name="pairs.parquet"):
-    return pq.read_table(open_release(workspace).path / name).to_pylist()
+def served(workspace, *names):
+    """The rows of these files of the live release, or else all its pairs."""
+    folder, names = open_release(workspace).path, names or ("curated.parquet", "pairs.parquet")
+    return [row for name in names for row in pq.read_table(folder / name).to_pylist()]
 
 
 def flip_a_byte(path):

@@ -16,7 +16,7 @@ WORD = st.text("天地的了 aAİΣ1_。\0😀𠀀", min_size=1, max_size=4)
 WORDS = st.lists(WORD, min_size=1, max_size=6)
 COUNTED = {"characters": character_grams, "words": partial(terms, stop_words=frozenset())}
 MATCHED = COUNTED | {"words": partial(terms, stop_words=hit_stop_words())}
-ITEMS, CURATED = 600, 7
+ITEMS = 600
 
 
 def cosine(one, other):
@@ -52,7 +52,7 @@ def documents(monkeypatch):
 
 
 def index_of(folder, documents, **effort):
-    rows = [pair(words, curated=at < CURATED) for at, words in enumerate(documents)]
+    rows = [pair(words) for words in documents]
     index = lexical_index(folder, rows, **effort)
     return index, [index.tfidf.vector(words) for words in documents]
 
@@ -63,9 +63,8 @@ def index_of(folder, documents, **effort):
         ({}, np.arange(ITEMS) % 3 > 0),
         ({}, np.arange(ITEMS) < 3),
         ({"postings": 10**6, "shortlist": 5}, np.arange(ITEMS) % 3 > 0),
-        ({"postings": 1, "shortlist": 1}, np.arange(ITEMS) < CURATED),
     ],
-    ids=["exact", "fewer than k", "full effort", "curated at the least effort"],
+    ids=["exact", "fewer than k", "full effort"],
 )
 def test_search_is_brute_force_over_the_allowed_items(tmp_path, documents, effort, mask):
     index, vectors = index_of(tmp_path, documents, **effort)

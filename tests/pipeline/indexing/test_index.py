@@ -2,13 +2,16 @@ import pickle
 
 import numpy as np
 import pytest
-from operating import PAIRS, flip_a_byte, gated, refresh, rerun, set_corpus
-from toy import toy_pairs, write_tsv
+from operating import PAIRS, flip_a_byte, gated, refresh, set_corpus
+from toy import toy_pairs
 
 from huiying.chat import Bot
+from huiying.chat.search.selection import Selection
 from huiying.pipeline.indexing import index as stage
 from huiying.pipeline.indexing import postings, recall, vectors
+from huiying.pipeline.releasing.refresh import network
 from huiying.pipeline.runtime.run import Run
+from huiying.settings import load_settings
 from huiying.storage.errors import DamagedError
 from huiying.storage.releases import Pointer, open_release
 
@@ -17,11 +20,9 @@ __all__ = ["gated"]
 
 @pytest.fixture
 def built(monkeypatch):
-    """Shards of 500 texts, built in this process from pickles. Lists the functions that ran."""
-    ran = []
+    """Shards of 500 texts, built in this process from pickles."""
 
     def unpickled(work, folder):
-        ran.append(work.func.__name__)
         pickle.loads(pickle.dumps(work))(folder)
 
     def cached_each(run, jobs):
@@ -31,17 +32,6 @@ def built(monkeypatch):
     monkeypatch.setattr(stage, "uses_gpu", lambda run: False)
     monkeypatch.setattr(vectors, "CHUNK", 700)
     monkeypatch.setattr(Run, "cached_each", cached_each)
-    return ran
-
-
-def test_an_edited_curated_answer_encodes_no_other_shard(gated, built, tmp_path):
-    for questions in (["几点营业"], ["几点开门", "几点关门"]):
-        built.clear()
-        faq = write_tsv(
-            tmp_path / "faq.tsv", [(question, f"{question}都行") for question in questions]
-        )
-        rerun(gated, curated=(str(faq),), until="index")
-    assert built.count("write_encoded") == len(stage.DENSE)
 
 
 def test_a_large_corpus_gets_approximate_indexes_and_loses_them_when_it_shrinks(
@@ -73,10 +63,35 @@ def test_a_large_corpus_gets_approximate_indexes_and_loses_them_when_it_shrinks(
     assert not any(hidden[c.row] for r in replies for c in r.candidates if c.row is not None)
 
     Pointer.read(gated).moved_to(bot.release).write(gated)
+    set_corpus(gated, [("新来的", "欢迎你"), *toy_pairs(3020)[2400:], *PAIRS[10:]])
+    monkeypatch.setattr(vectors, "tuned", None)  # so few changes need no new tuning
+    monkeypatch.setattr(postings, "tuned", None)
+    later = Bot.load(refresh(gated, until="release")["release"].path).assets
+    assert later.effort("contexts") == bot.assets.effort("contexts")
+    index = later.dense("contexts")
+    everything = Selection(np.ones(len(index.codes), bool))
+    fifth = np.sort(queries @ index.vectors(everything.items).T)[:, -5:-4]
+    assert np.mean(np.array(index.search(queries, 5, everything))[..., 1] >= fifth - 1e-5) >= 0.95
+
     set_corpus(gated, PAIRS)
     after = refresh(gated, until="release")["release"].output.digests
     indexed = {name: file.digest for name, file in before.items() if name.startswith("index/")}
     assert {name: after[name] for name in after if name.startswith("index/")} == indexed
+
+
+def test_an_index_built_on_a_release_is_the_one_built_from_nothing(gated):
+    set_corpus(gated, [("阳台的茉莉开了", "真香 Jasmine"), *PAIRS[200:-1], *toy_pairs(2430)[2400:]])
+    results, live = refresh(gated, until="index"), open_release(gated)
+    networks = [network(live, name) for name in ("retriever", "generator", "ranker")]
+    files = results["split"].output.file("pairs.parquet"), live.files["valid.parquet"]
+    whole = stage.indexes(Run(gated, load_settings()), *files, *networks, known={})
+    made, expected = (stage.released(each.outputs) for each in (results["index"], whole))
+    assert made.keys() == expected.keys()
+    for name, file in made.items():
+        if name.endswith(".npy"):  # a vector's batch may round it another way
+            assert np.abs(np.load(file.path) - np.load(expected[name].path).astype(int)).max() <= 1
+        elif not name.endswith(".faiss"):
+            assert file.digest == expected[name].digest, name
 
 
 @pytest.mark.parametrize("name", ["replies.npy", "response.arrow", "characters.arrow"])

@@ -2,8 +2,9 @@ import io
 
 import pytest
 from crawling import quick_crawl, rows
-from forgetting import forget
+from forgetting import forget, traces_of
 from operating import SECRET, files_holding, gated, refresh, rerun, served
+from toy import PLACES, write_tsv
 from weibo_site import Comment, Thread, WeiboSite
 
 from huiying.chat import Bot
@@ -46,6 +47,21 @@ def test_a_text_leaves_every_file_and_does_not_come_back(gated, tmp_path):
     with scratch_run(gated, load_settings(), [], []) as run:
         preview(run, "raw", printed := io.StringIO())
     assert "zhimakaimen" not in printed.getvalue()
+
+
+def test_a_sheet_loses_a_forgotten_row_and_outlives_its_corpus(gated, tmp_path):
+    sheet = [("店长是谁", "店长叫欧阳震岳"), ("你们几点营业", "九点开门")]
+    refresh(gated, curated=(str(write_tsv(tmp_path / "faq.tsv", sheet)),))
+    held, index = Bot.load(gated.root), open_release(gated).files["index/replies.npy"].digest
+    assert held.reply(sheet[0][0]).text == sheet[0][1]
+    forget(gated, "--text", "欧阳震岳")
+    assert traces_of("欧阳震岳", gated.root) == []
+    assert open_release(gated).files["index/replies.npy"].digest == index
+    for bot in (held, Bot.load(gated.root)):
+        assert [reply.source == "curated" for reply in bot.reply_many([*dict(sheet)])] == [0, 1]
+    forget(gated, *(word for text in (*PLACES, SECRET[1]) for word in ("--text", text)))
+    assert [row["response"] for row in served(gated)] == ["九点开门"]
+    assert Bot.load(gated.root).reply(sheet[1][0]).text == "九点开门"
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,16 @@
+import re
+
 import numpy as np
 import pytest
-from operating import PAIRS, gated, refresh, rerun, served, set_corpus
+from operating import PAIRS, flip_a_byte, gated, ran, refresh, rerun, served, set_corpus
 from toy import build, toy_pairs, write_tsv
 
 from huiying.chat import Bot
 from huiying.chat.networks import Ranker
 from huiying.pipeline.releasing import promote
 from huiying.storage.errors import UserError
-from huiying.storage.releases import live_id, open_release, release_ids
+from huiying.storage.files import size_of
+from huiying.storage.releases import Release, live_id, open_release, release_ids, report_path
 from huiying.storage.status import status
 from huiying.storage.switch import override, rollback
 from huiying.storage.workspace import Sources, Workspace
@@ -59,12 +62,56 @@ def test_pairs_that_were_trained_on_never_become_held_out(gated):
     assert served(gated, "valid.parquet") == valid
 
 
-def test_a_curated_answer_is_corrected_and_the_gate_reuses_its_answers(gated, tmp_path):
-    for answer in ("九点开门", "十点开门"):
-        faq = write_tsv(tmp_path / "faq.tsv", [("你们几点营业", answer)])
-        results = refresh(gated, curated=(str(faq),))
-        assert [row["response"] for row in served(gated) if row["curated"]] == [answer]
-    assert [output.cached for output in results["promote"].outputs] == [True, False]
+def test_an_edited_answer_rewrites_only_the_sheet_and_answers_as_a_full_run(gated, tmp_path):
+    sheet = [("你们几点营业", "九点开门"), ("可以退货吗", "七天内都可以")]
+    faq = (str(write_tsv(tmp_path / "faq.tsv", sheet)),)
+    first = rerun(gated, curated=faq, until="release")["release"].path
+    override(gated, first.name)
+    write_tsv(tmp_path / "faq.tsv", [("你们几点营业", "十点开门"), sheet[1]])
+    before = size_of(gated.root)
+    results = refresh(gated)
+    assert "1 added and 1 removed" in results["split"].summary
+    assert "index" not in ran(results) and not results["promote"].outputs
+    assert size_of(gated.root) - before < size_of(first) / 10
+    edited = open_release(gated)
+    own = {name for name, file in edited.files.items() if not file.path.samefile(first / name)}
+    assert own == {"curated.parquet", "release.json"}
+    assert Bot.of(edited).reply("你们几点营业").text == "十点开门"
+    assert rerun(gated, until="release")["release"].path == edited.path
+
+
+def test_a_refresh_repeats_the_charts_of_the_report_before(gated):
+    def pictures():
+        return re.findall('<img src="(.*?)"', report_path(gated, live_id(gated)).read_text("utf-8"))
+
+    before, first = pictures(), live_id(gated)
+    refresh(gated, overrides=("triage.declined_reply=不聊这个",))
+    assert live_id(gated) != first and pictures() == before != []
+
+
+def test_a_new_question_is_learnt_and_new_pairs_are_not(gated, tmp_path):
+    def classifiers():
+        return open_release(gated).files["triage/classifiers.safetensors"].digest
+
+    before = classifiers()
+    set_corpus(gated, [*PAIRS, *NEW[:1]])
+    assert len(refresh(gated)["triage"].outputs) == 1 and classifiers() == before
+    faq = write_tsv(tmp_path / "faq.tsv", [("你们几点营业", "九点开门")])
+    refresh(gated, curated=(str(faq),))
+    assert classifiers() != before
+    set_corpus(gated, [*PAIRS, *NEW])
+    assert [output.cached for output in refresh(gated)["promote"].outputs] == [True, False]
+
+
+def test_a_damaged_file_is_never_shared(gated):
+    first = open_release(gated)
+    flip_a_byte(first.path / "ranker/model.safetensors")
+    second = rerun(gated, overrides=["chat.k=4"], until="release")["release"].path
+    Release.open(second).verified()
+    assert (second / "pairs.parquet").samefile(first.path / "pairs.parquet")
+    assert not any(
+        map((second / "pairs.parquet").samefile, gated.root.glob("stages/*/*/*.parquet"))
+    )
 
 
 def test_no_run_undoes_a_rollback_but_promote_does(gated):
