@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from .device import on_device
 from .network import Generator
-from .sequences import END, START
+from .sequences import END, PAD, START
 
 LOGITS = 2**21  # worked out at a time on a CPU, so that they stay in its cache
 BLOCK = 64
@@ -17,15 +19,55 @@ class Hypothesis(NamedTuple):
     tokens: list[int]
 
 
+class Finished:
+    """Each input's finished replies. They stay on the device until the search is over."""
+
+    def __init__(self, inputs: int, width: int, max_tokens: int, device: torch.device) -> None:
+        self.width, self.max_tokens = width, max_tokens
+        self.counts = torch.zeros(inputs, dtype=torch.int64, device=device)
+        # An input with one reply too few may gain `width` more. The last place is for discards.
+        self.totals = torch.full((inputs, 2 * width), -torch.inf, device=device)
+        self.tokens = torch.full((inputs, 2 * width, max_tokens), PAD, device=device)
+        self.enough = torch.zeros(inputs, dtype=torch.bool, pin_memory=device.type == "cuda")
+
+    def add(self, inputs: Tensor, ends: Tensor, totals: Tensor, tokens: Tensor) -> None:
+        """Keep the beams that end here, of inputs that still lack replies: [inputs, beams]."""
+        before = self.counts[inputs, None]
+        ends = ends & totals.isfinite() & (before < self.width)
+        places = inputs[:, None], torch.where(ends, before + ends.cumsum(1), 0) - 1
+        self.totals[places] = totals
+        self.tokens[..., : tokens.shape[2]][places] = tokens
+        self.counts.index_add_(0, inputs, ends.sum(1))
+        # From a GPU this arrives late, which only keeps an input in the batch for longer.
+        self.enough.copy_(self.counts >= self.width, non_blocking=True)
+
+    def best(self) -> list[list[Hypothesis]]:
+        """Up to `width` replies for each input: best first, but any cut short last."""
+
+        def sort_key(reply: Hypothesis) -> tuple[bool, float]:
+            # A loop is very likely token by token, and ends only at the limit.
+            return len(reply.tokens) < self.max_tokens, reply.score
+
+        beams = []
+        totals, tokens = (part[:, :-1].cpu().numpy() for part in (self.totals, self.tokens))
+        for scores, rows in zip(totals.tolist(), tokens, strict=True):
+            texts = (row[row != PAD].tolist() for row in rows)
+            found = zip(scores, texts, strict=True)
+            replies = [Hypothesis(total / (len(text) + 1), text) for total, text in found if text]
+            beams.append(sorted(replies, key=sort_key, reverse=True)[: self.width])
+        return beams
+
+
 @torch.inference_mode()
 def beam_search(
     network: Generator, contexts: Tensor, width: int, max_tokens: int
 ) -> list[list[Hypothesis]]:
-    """Up to `width` finished replies for each context: best first, but any cut short last."""
-    device = contexts.device
+    """Up to `width` finished replies for each context. It waits for a GPU only at the end."""
+    device = network.device
     state = network.start(contexts)
-    finished: list[list[Hypothesis]] = [[] for _ in contexts]
-    active = list(range(len(contexts)))  # an input leaves the batch once it has `width` replies
+    finished = Finished(len(contexts), width, max_tokens, device)
+    active = np.arange(len(contexts))  # an input leaves the batch once it has `width` replies
+    inputs = on_device(active, device)
     tokens = torch.full((len(contexts), 1), START, device=device)  # [active * beams, so far]
     totals = torch.zeros(len(contexts), 1, device=device)  # [active, beams]
 
@@ -42,29 +84,22 @@ def beam_search(
         choices = choices.view(len(active), -1).gather(1, picks)
 
         ends = choices == END
-        done = (ends & scores.isfinite())[:, :width].nonzero(as_tuple=True)
-        found = done[0].tolist(), scores[done].tolist(), tokens[rows[done], 1:].tolist()
-        for at, total, written in zip(*found, strict=True):
-            finished[active[at]].append(Hypothesis(total / (length + 1), written))
-        going = [at for at, context in enumerate(active) if len(finished[context]) < width]
-        if not going:
+        finished.add(inputs, ends[:, :width], scores[:, :width], tokens[rows[:, :width], 1:])
+        going = np.flatnonzero(~finished.enough.numpy()[active])
+        if not len(going):
             break
         scores = scores.masked_fill(ends, -torch.inf)
         if len(going) < len(active):
-            kept = torch.tensor(going, device=device)
-            parts = scores, rows, choices, *state.per_input
-            scores, rows, choices, *state.per_input = (part.index_select(0, kept) for part in parts)
-            active = [active[at] for at in going]
+            active, kept = active[going], on_device(going, device)
+            inputs, scores, rows, choices, *state.per_input = (
+                part.index_select(0, kept)
+                for part in (inputs, scores, rows, choices, *state.per_input)
+            )
         totals, best = scores.topk(min(width, scores.shape[1]))
         rows, choices = (part.gather(1, best).flatten() for part in (rows, choices))
         tokens = torch.cat([tokens[rows], choices[:, None]], dim=1)
         state.per_beam = [part.index_select(0, rows) for part in state.per_beam]
-
-    def sort_key(reply: Hypothesis) -> tuple[bool, float]:
-        # A loop is very likely token by token, and ends only at the limit.
-        return len(reply.tokens) < max_tokens, reply.score
-
-    return [sorted(replies, key=sort_key, reverse=True)[:width] for replies in finished]
+    return finished.best()
 
 
 def likeliest(network: Generator, hidden: Tensor, allowed: slice, k: int) -> tuple[Tensor, Tensor]:

@@ -42,10 +42,12 @@ def runs_on(architecture: str, card: tuple[int, int]) -> bool:
     return built <= card and (architecture.startswith("compute_") or built[0] == card[0])
 
 
-def on_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    """The array as a tensor there. From pinned memory, the copy does not wait for the GPU."""
-    tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+def on_device(values: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tensor:
+    """The values as a tensor there. From pinned memory, the copy does not wait for the GPU."""
+    tensor = torch.as_tensor(values)
+    if tensor.is_cpu and device.type == "cuda":
+        tensor = tensor.contiguous().pin_memory()
+    return tensor.to(device, non_blocking=tensor.is_cpu)
 
 
 def has_bf16(device: torch.device) -> bool:

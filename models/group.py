@@ -10,6 +10,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from .budget import JobError
+from .device import on_device
 
 
 @contextmanager
@@ -48,9 +49,10 @@ def data_parallel(compute: Callable[..., Tensor], *sides: Tensor) -> Tensor:
     if size() == 1:
         return compute(*sides)
     count = len(sides[0])
-    mine = torch.arange(count, device=sides[0].device)[rank() :: size()]
+    mine = torch.arange(count)[rank() :: size()]
     # A process left without a row still runs the network: the others wait for its gradients.
     own = compute(*(side[mine] if len(mine) else side[:1] for side in sides))[: len(mine)]
+    mine = on_device(mine, own.device)
     others = own.new_zeros(count, *own.shape[1:]).index_copy(0, mine, own.detach())
     dist.all_reduce(others)
     return others.index_copy(0, mine, own)

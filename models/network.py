@@ -8,12 +8,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .device import on_device
 from .group import data_parallel
 from .layers import CrossEntropy, Embedding
 from .sequences import PAD, START
 
 
 class Network(nn.Module, ABC):
+    """A network takes its token ids on the CPU, and sends them to its own device.
+
+    Shapes depend on the texts' lengths. Reading those back from a GPU would wait for all its work.
+    """
+
     sorted_sides = 0  # batches are of like length in no side, in contexts, or in both
 
     @abstractmethod
@@ -77,17 +83,23 @@ class Generator(Network):
         real = responses != PAD
         inputs = F.pad(responses[:, :-1], (1, 0), value=START)
         logits = self.logits(self.teach(contexts, inputs, real))
-        targets = responses[real]
-        targets = F.pad(targets, (0, len(logits) - len(targets)))
+        places = self.places_of(real)
+        targets = F.pad(on_device(responses[real], self.device), (0, len(logits) - len(places)))
         if self.training:
             losses = CrossEntropy.apply(logits, targets)
         else:
             losses = F.cross_entropy(logits, targets, reduction="none")
-        return losses.new_zeros(real.shape).masked_scatter(real, losses)
+        padded = losses.new_zeros(real.numel()).index_copy(0, places, losses[: len(places)])
+        return padded.view(real.shape)
 
     def teach(self, contexts: Tensor, inputs: Tensor, real: Tensor) -> Tensor:
         """The decoder's state at each real token: [tokens, width]. Spare rows may follow."""
-        return self.decode(inputs, self.start(contexts))[real]
+        hidden = self.decode(on_device(inputs, self.device), self.start(contexts))
+        return hidden.flatten(0, 1).index_select(0, self.places_of(real))
+
+    def places_of(self, real: Tensor) -> Tensor:
+        """The flat indices of a mask's true values. Indexing by the mask waits for a GPU."""
+        return on_device(real.flatten().nonzero()[:, 0], self.device)
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
         return data_parallel(self.token_losses, contexts, responses).sum()

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from .device import on_device
 from .layers import LSTM, Dropout, attend
 from .network import DecoderState, Generator
 from .sequences import PAD
@@ -30,6 +31,7 @@ class Seq2Seq(Generator):
         self.dropout = Dropout(dropout)
 
     def start(self, contexts: Tensor) -> DecoderState:
+        contexts = on_device(contexts, self.device)
         real = contexts != PAD
         last = (torch.arange(len(contexts), device=contexts.device), real.sum(1) - 1)
         x = self.widen(self.embedding(contexts))

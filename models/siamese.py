@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .device import on_device
 from .group import data_parallel
 from .layers import LSTM, Dropout, Embedding
 from .network import Network, contrastive_loss
@@ -30,6 +31,7 @@ class Siamese(Network):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """[batch, length] to unit vectors [batch, 2 * hidden]."""
+        tokens = on_device(tokens, self.device)
         real = tokens != PAD
         places = torch.arange(tokens.shape[1], device=tokens.device)
         mirror = torch.where(real, real.sum(1, keepdim=True) - 1 - places, places)[..., None]

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .device import on_device
 from .layers import Attention, Dropout, EncoderLayer, Residual
 from .network import DecoderState, Generator
 from .packing import pack
@@ -78,6 +79,7 @@ class Transformer(Generator):
         return x
 
     def start(self, contexts: Tensor) -> DecoderState:
+        contexts = on_device(contexts, self.device)
         mask = (contexts != PAD)[:, None, None]  # [inputs, 1, 1, length]
         x = self.embed(contexts, slice(contexts.shape[1]))
         return DecoderState([mask, *self.encoded(x, mask)], [])
@@ -91,7 +93,8 @@ class Transformer(Generator):
         if not self.training:
             return super().teach(contexts, inputs, real)
         lengths = torch.stack([(contexts != PAD).sum(1), real.sum(1)], dim=1)
-        source, target = pack(lengths, ROW_TOKENS, multiple=4)
+        source, target = pack(lengths, ROW_TOKENS, multiple=4, device=self.device)
+        contexts, inputs = on_device(contexts, self.device), on_device(inputs, self.device)
         x = self.embed(contexts[source.texts, source.places], source.places)
         state = DecoderState([target.mask(source), *self.encoded(x, source.mask(source))], [])
         y = self.embed(inputs[target.texts, target.places], target.places)
