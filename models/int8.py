@@ -50,7 +50,8 @@ class Int8Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         peaks = x.abs().amax(-1, keepdim=True)
-        rounded = torch.addcdiv(self.middle, x, peaks, value=127).to(torch.uint8)
+        # By way of int16, since the cast from floats to unsigned bytes is not vectorised.
+        rounded = torch.addcdiv(self.middle, x, peaks, value=127).short().byte()
         weight = self.packed, self.scales, self.zeros
         y = self.multiply(rounded, 1.0, 128, *weight, None, 1.0, 0, torch.float32, "none", [], "")
         return torch.addcmul(self.bias, y, peaks, out=y)
