@@ -12,14 +12,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness import NotMeasured, leave_own_settings, write_json
-from rows import batch, cached, cleaning, default, epoch, paper, sharing, startup, training
+from rows import batch, cached, cleaning, convergence, default, paper, sharing, startup, training
 
 from huiying.pipeline.runtime.cores import cores
 
 ROWS = {
     "training": training.on_cpu,
     "training-gpu": training.on_gpu,
-    "epoch": epoch.measure,
+    "convergence": convergence.measure,
     "paper": paper.measure,
     "default": default.measure,
     "batch": batch.measure,
@@ -43,7 +43,7 @@ def parse() -> argparse.Namespace:
     add("--queries", type=Path, help="a query on each line; those in a release are passed over")
     add("--questions", type=Path, help="customers' wordings of --standard's curated questions")
     add("--rounds", type=int, default=3)
-    add("--steps", type=int, help="timed training steps a round (default: 14; on a GPU 600)")
+    add("--steps", type=int, help="timed training steps a round (default: by row)")
     add("--threads", type=int, default=cores(), help="for every contender")
     add("--compile", action="store_true", help="turn on torch.compile in the training peers")
     add("--smoke", action="store_true", help="tiny sizes, to try the harness")

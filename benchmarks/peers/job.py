@@ -35,7 +35,8 @@ class Job:
             for name in ("network.json", "training.json")
         )
         self.train, self.valid = self.pairs("train"), self.pairs("valid")
-        self.steps, self.done = len(self.train) // self.budget.batch_size, 0
+        per_epoch = len(self.train) // self.budget.batch_size
+        self.steps, self.done = min(self.budget.steps, self.budget.epochs * per_epoch), 0
         self.marks: list[float] = []
         torch.manual_seed(self.budget.seed)
 
@@ -72,6 +73,14 @@ class Job:
         widen = nn.Linear(shape.dimensions, shape.width, bias=False)
         widen.load_state_dict({"weight": weights["widen.weight"]})
         return nn.Sequential(table, widen)
+
+    def tied_output(self, table: nn.Module) -> nn.Module:
+        """Our output layer: a projection, and then the embedding's own table."""
+        weights, shape = self.starting_weights(), self.shape
+        narrow, words = nn.Linear(shape.width, shape.dimensions), nn.Linear(1, 1)
+        narrow.load_state_dict({part: weights[f"output.{part}"] for part in ("weight", "bias")})
+        words.weight, words.bias = table.weight, nn.Parameter(weights["output_bias"])
+        return nn.Sequential(narrow, words).to(table.weight)
 
     def step_ended(self) -> None:
         self.done += 1

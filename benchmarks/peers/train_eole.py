@@ -20,7 +20,7 @@ LAYER = {"expand": "mlp.gate_up_proj", "contract": "mlp.down_proj"} | {
     f"attention.{ours}": f"self_attn.{theirs}" for ours, theirs in ATTENTION.items()
 }
 CROSS = {f"cross.{ours}": f"context_attn.{theirs}" for ours, theirs in ATTENTION.items()}
-NAMES = {"output": "generator"} | {
+NAMES = {
     f"{side}.{{}}.{ours}": f"{side}.transformer_layers.{{}}.{theirs}"
     for side, layer in (("encoder", LAYER), ("decoder", LAYER | CROSS))
     for ours, theirs in layer.items()
@@ -68,7 +68,10 @@ def configure(job: Job) -> TrainConfig:
             "bucket_size_increment": len(job.train),
             "bucket_size": len(job.train) - warm,
             "param_init_method": "xavier_uniform",  # the default would also draw the norms' gains
-            "optim": "adam",
+            "optim": "adamw" if job.budget.weight_decay else "adam",
+            "weight_decay": job.budget.weight_decay,
+            "decay_method": "none" if job.budget.schedule == "constant" else "cosine",
+            "warmup_steps": job.budget.warmup_steps,
             "learning_rate": job.budget.learning_rate,
             "max_grad_norm": 0,
             "dropout": [shape.dropout],
@@ -94,6 +97,10 @@ def main() -> None:
         embedding = job.embedding(job.shape.width**-0.5).to(network.generator.weight)
         network.src_emb.embeddings = network.tgt_emb.embeddings = embedding
         job.start_from_ours(network, NAMES)
+        if job.shape.tie_output:
+            network.generator = job.tied_output(embedding[0])
+        else:
+            job.start_from_ours(network, {"output": "generator"})
         built.append(network)
         return network
 

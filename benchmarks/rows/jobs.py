@@ -1,54 +1,29 @@
-"""Token ids of a corpus, and job folders that every trainer reads."""
+"""Job folders that every trainer reads. Of Huiying, this needs only `models/`."""
 
-import hashlib
 import json
-import sys
-from argparse import Namespace
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import runpy
+from collections.abc import Sequence
 from dataclasses import fields
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import HUIYING, run, write_json
+from harness import HERE, write_json
 from safetensors.numpy import save_file
+from safetensors.torch import save_model
 
-from huiying.chat.tokens import context_ids, reply_ids
 from huiying.models.budget import Budget
 from huiying.models.sequences import Pairs, Sequences
-from huiying.pipeline.training.launch import ALLOCATOR
-from huiying.settings.networks import GeneratorSettings, Word2VecSettings
-from huiying.settings.presets import PRESETS
-from huiying.text.segment import Segmenter
-from huiying.text.vocabulary import Vocabulary
+from huiying.models.train import Trainer
 
-PAPER = GeneratorSettings(**PRESETS["paper"]["generator"])
+# Importing the presets would bring in pydantic.
+PAPER = runpy.run_path(str(HERE.parent / "settings/presets.py"))["PRESETS"]["paper"]["generator"]
 SHAPE = {"layers", "width", "heads", "feed_forward", "dropout", "tie_output"}
 SMOKE = {"layers": 1, "width": 32, "heads": 2, "feed_forward": 64, "dimensions": 16}
-BATCH = PAPER.batch_size
+BATCH = PAPER["batch_size"]
 NEVER = 10**9
 
 Pair = tuple[np.ndarray, np.ndarray]
-
-
-def token_ids(options: Namespace, scratch: Path) -> Pairs:
-    """The cleaned corpus as the `paper` generator reads it. It is kept beside the peers."""
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in options.corpus)).hexdigest()
-    kept = options.peers / f"ids-{digest[:12]}.safetensors"
-    if not kept.exists():
-        lines = run(HUIYING, "pairs", *options.corpus, "--workspace", scratch / "workspace").stdout
-        pairs, cut = [*map(json.loads, lines.split("\n")[:-1])], Segmenter().cut
-        contexts, responses = ([cut(p[side]) for p in pairs] for side in ("context", "response"))
-        counts = Counter(chain(*contexts, *responses))
-        vocabulary = Vocabulary.build(counts, PAPER.vocabulary, PAPER.min_count, spell=False)
-        Pairs(
-            Sequences.of(context_ids(vocabulary, words) for words in contexts),
-            Sequences.of(reply_ids(vocabulary, words) for words in responses),
-        ).save(scratch / kept.name)
-        (scratch / kept.name).rename(kept)
-    return Pairs.load(kept)
 
 
 def pair_at(pairs: Pairs, row: int) -> Pair:
@@ -66,12 +41,8 @@ def subset(pairs: Pairs, rows: np.ndarray) -> Pairs:
 
 def shape_for(pairs: Pairs, smoke: bool) -> dict[str, Any]:
     words = int(max(pairs.contexts.ids.max(), pairs.responses.ids.max())) + 1
-    shape = {
-        "kind": "Transformer",
-        "dimensions": Word2VecSettings().dimensions,
-        "vocabulary": words,
-    }
-    return shape | PAPER.model_dump(include=SHAPE) | (SMOKE if smoke else {})
+    shape = {"kind": "Transformer", "dimensions": 300, "vocabulary": words}
+    return shape | {name: PAPER[name] for name in SHAPE} | (SMOKE if smoke else {})
 
 
 def write_job(
@@ -79,8 +50,8 @@ def write_job(
 ) -> Path:
     """`start` holds the starting weights. The rate is constant: a warm-up would fill the run."""
     job.mkdir()
-    paper = PAPER.model_dump(include={field.name for field in fields(Budget)})
-    changes = {"epochs": 1, "warmup_steps": 0, "validate_every": NEVER}
+    paper = {field.name: PAPER[field.name] for field in fields(Budget) if field.name in PAPER}
+    changes = {"epochs": 1, "warmup_steps": 0, "validate_every": NEVER, "patience": 1, "seed": 0}
     write_json(job / "training.json", paper | changes | budget)
     write_json(job / "network.json", shape)
     train.save(job / "train.safetensors")
@@ -92,8 +63,12 @@ def write_job(
     return job
 
 
-def train(job: Path, environment: Mapping[str, str]) -> dict[str, Any]:
-    run(
-        sys.executable, "-P", "-m", "huiying.models.train", job, environment=ALLOCATOR | environment
-    )
-    return json.loads((job / "history.json").read_bytes())
+def draw_weights(job: Path) -> Path:
+    """Complete the job's starting weights, so that every trainer can start from the same."""
+    drawn = job / "drawn.safetensors"
+    save_model(Trainer(job, "cpu").network, str(drawn))
+    return drawn.replace(job / "initial.safetensors")
+
+
+def change_budget(job: Path, **changes: Any) -> None:
+    write_json(job / "training.json", json.loads((job / "training.json").read_bytes()) | changes)

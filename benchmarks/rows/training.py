@@ -1,5 +1,6 @@
 """Training the `paper` Transformer, against a stock loop, the Transformers Trainer and eole."""
 
+import hashlib
 import shutil
 import sys
 from argparse import Namespace
@@ -12,12 +13,13 @@ from typing import Any
 import numpy as np
 from environments import python_of
 from harness import CPU_ONLY, HERE, Line, NotMeasured, Row, given, interleaved, reported, run
+from token_ids import write_token_ids
 
 from huiying.models.sequences import Pairs
 from huiying.pipeline.training.launch import ALLOCATOR
 
 from .batching import even_batches, grouped_batches, random_batches
-from .jobs import BATCH, packed, shape_for, subset, token_ids, train, write_job
+from .jobs import BATCH, draw_weights, packed, shape_for, subset, write_job
 
 PEERS = {
     "stock": "A stock `nn.Transformer` fp32 loop, random batches",
@@ -39,6 +41,16 @@ def gpu_name() -> str:
     return run(sys.executable, "-c", ask).stdout.strip()
 
 
+def token_ids(options: Namespace, scratch: Path) -> Pairs:
+    """The corpus's token ids. They are kept beside the peers."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in options.corpus)).hexdigest()
+    kept = options.peers / f"ids-{digest[:12]}.safetensors"
+    if not kept.exists():
+        write_token_ids(scratch / kept.name, options.corpus)
+        (scratch / kept.name).rename(kept)
+    return Pairs.load(kept)
+
+
 @dataclass
 class Contest:
     options: Namespace
@@ -56,11 +68,8 @@ class Contest:
         order = np.random.default_rng(0).permutation(len(self.pairs))
         held_out, self.rows = np.split(order, [VALID])
         self.valid = subset(self.pairs, held_out)
-        # At a rate of 0 the weights stay as they were drawn, and everyone starts from those.
-        few, none = subset(self.pairs, held_out[:2]), packed([])
-        job = write_job(self.scratch / "start", self.shape, few, none, None, learning_rate=0)
-        train(job, self.environment)
-        self.start = job / "model.safetensors"
+        job = write_job(self.scratch / "start", self.shape, self.valid, self.valid, None)
+        self.start = draw_weights(job)
 
     def sample(self, name: str, number: int, warm: int, steps: int) -> Pairs:
         """A round's pairs: the batches of the warm-up, and then the timed ones."""
