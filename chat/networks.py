@@ -62,7 +62,7 @@ class Trained:
         packed = [Sequences.of(side) for side in sides]
         results: list[Any] = [None] * len(packed[0])
         for rows in packed[0].by_length(self.batch):
-            batch = (torch.from_numpy(side.padded(rows)).to(self.network.device) for side in packed)
+            batch = (torch.from_numpy(side.padded(rows)) for side in packed)
             for row, result in zip(rows, compute(*batch), strict=True):
                 results[row] = result
         return results
@@ -84,7 +84,8 @@ class Encoder(Trained):
         """Each key's vector. Only bulk work may use bf16, whose rounding depends on the batch."""
 
         def compute(tokens: torch.Tensor) -> list[np.ndarray]:
-            with mixed_precision(tokens.device, bulk and not self.int8), torch.inference_mode():
+            precision = mixed_precision(self.network.device, bulk and not self.int8)
+            with precision, torch.inference_mode():
                 return [row.copy() for row in self.vectors(tokens).cpu().numpy()]
 
         encode_new = partial(self.in_batches, compute)

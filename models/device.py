@@ -50,6 +50,11 @@ def on_device(values: np.ndarray | torch.Tensor, device: torch.device) -> torch.
     return tensor.to(device, non_blocking=tensor.is_cpu)
 
 
+def places_of(mask: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """The flat indices of a mask's true values, there. Indexing by a mask waits for a GPU."""
+    return on_device(mask.flatten().nonzero()[:, 0], device)
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies bf16 itself. Emulated, it is slower than fp32."""
     if device.type == "cuda":

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .device import places_of
+
 
 class Tokens(NamedTuple):
     """The tokens of several texts, end to end."""
@@ -15,18 +17,24 @@ class Tokens(NamedTuple):
     texts: int
 
     @classmethod
-    def of(cls, vectors: Tensor) -> "Tokens":
+    def of(cls, vectors: Tensor, real: Tensor | None) -> "Tokens":
         """From [texts, length, dimensions], where a vector of zeros is padding."""
         weights = vectors.norm(dim=-1)
-        real = weights.nonzero(as_tuple=True)
-        shares = weights / weights.sum(1, keepdim=True)
-        return cls(vectors[real] / weights[real][:, None], shares[real], real[0], len(vectors))
+        places = places_of(weights > 0 if real is None else real, vectors.device)
+        parts = vectors, weights, weights / weights.sum(1, keepdim=True)
+        kept, norms, shares = (part.flatten(0, 1).index_select(0, places) for part in parts)
+        return cls(kept / norms[:, None], shares, places // vectors.shape[1], len(vectors))
 
 
-def late_interaction(left: Tensor, right: Tensor) -> Tensor:
-    """[left texts, right texts]: the weighted mean of each token's best cosine, both ways."""
+def late_interaction(
+    left: Tensor, right: Tensor, left_real: Tensor | None = None, right_real: Tensor | None = None
+) -> Tensor:
+    """[left texts, right texts]: the weighted mean of each token's best cosine, both ways.
+
+    Masks of the real tokens, on the CPU, spare it a wait for a GPU.
+    """
     with torch.autocast(left.device.type, enabled=False):
-        one, other = Tokens.of(left), Tokens.of(right)
+        one, other = Tokens.of(left, left_real), Tokens.of(right, right_real)
         cosines = one.directions @ other.directions.T
         return (best_partners(cosines, one, other) + best_partners(cosines.T, other, one).T) / 2
 

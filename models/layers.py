@@ -24,7 +24,7 @@ class Dropout(nn.Dropout):
     """Dropout with a cheaper mask on a CPU: each 64-bit draw serves four units."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not self.training or not self.p or input.is_cuda:
+        if not self.training or not self.p or not input.is_cpu:
             return super().forward(input)
         draws = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         noise = draws.view(torch.int16)[: input.numel()].view(input.shape)

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .device import on_device
+from .device import on_device, places_of
 from .group import data_parallel
 from .layers import CrossEntropy, Embedding
 from .sequences import PAD, START
@@ -83,7 +83,7 @@ class Generator(Network):
         real = responses != PAD
         inputs = F.pad(responses[:, :-1], (1, 0), value=START)
         logits = self.logits(self.teach(contexts, inputs, real))
-        places = self.places_of(real)
+        places = places_of(real, self.device)
         targets = F.pad(on_device(responses[real], self.device), (0, len(logits) - len(places)))
         if self.training:
             losses = CrossEntropy.apply(logits, targets)
@@ -95,11 +95,7 @@ class Generator(Network):
     def teach(self, contexts: Tensor, inputs: Tensor, real: Tensor) -> Tensor:
         """The decoder's state at each real token: [tokens, width]. Spare rows may follow."""
         hidden = self.decode(on_device(inputs, self.device), self.start(contexts))
-        return hidden.flatten(0, 1).index_select(0, self.places_of(real))
-
-    def places_of(self, real: Tensor) -> Tensor:
-        """The flat indices of a mask's true values. Indexing by the mask waits for a GPU."""
-        return on_device(real.flatten().nonzero()[:, 0], self.device)
+        return hidden.flatten(0, 1).index_select(0, places_of(real, self.device))
 
     def loss(self, contexts: Tensor, responses: Tensor) -> Tensor:
         return data_parallel(self.token_losses, contexts, responses).sum()

@@ -28,9 +28,7 @@ class Packed(NamedTuple):
         return (texts == keys.texts[:, None, None]) | (texts == EMPTY)
 
 
-def pack(
-    lengths: Tensor, row_tokens: int, multiple: int = 1, device: torch.device | None = None
-) -> list[Packed]:
+def pack(lengths: Tensor, row_tokens: int, multiple: int, device: torch.device) -> list[Packed]:
     """Each side of a batch whose lengths are [texts, sides]. A pair's sides get the same row.
 
     A row has at least about `row_tokens` over all sides. Its length is rounded up to a `multiple`,
@@ -49,7 +47,7 @@ def pack(
         count, starts[at] = max(count, row + 1), used[row]
         used[row] += sizes[at]
     return [
-        lay_out(side, rows * width + start, (count, width), device or lengths.device)
+        lay_out(side, rows * width + start, (count, width), device)
         for side, start, width in zip(sizes.T, starts.T, widths, strict=True)
     ]
 

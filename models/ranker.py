@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .device import on_device, places_of
 from .group import data_parallel
 from .interaction import late_interaction
 from .layers import Dropout, EncoderLayer
@@ -76,17 +77,18 @@ class Ranker(Network):
         lengths = real.sum(1)
         # Attention costs less in short rows, but a few texts do best in one, with no padding.
         short_rows = not self.training and lengths.sum() > 2 * ROW_TOKENS
-        (rows,) = pack(lengths[:, None], 1 if short_rows else ROW_TOKENS, 4 if self.training else 1)
-        roles = self.roles(self.token_roles(tokens, role)[rows.texts, rows.places])
-        x = self.embedding(tokens[rows.texts, rows.places]) + self.positions(rows.places)
+        row_tokens, device = 1 if short_rows else ROW_TOKENS, self.device
+        (rows,) = pack(lengths[:, None], row_tokens, 4 if self.training else 1, device)
+        packed = rows.texts, rows.places
+        roles = self.roles(on_device(self.token_roles(tokens, role), device)[packed])
+        x = self.embedding(on_device(tokens, device)[packed]) + self.positions(rows.places)
         # Roles enter above the frozen layers, so that no gradient has to pass through those.
         x, mask = self.dropout(self.norm(x if self.frozen else x + roles)), rows.mask(rows)
         for depth, layer in enumerate(self.layers):
             x = layer(x + roles if depth == self.frozen > 0 else x, mask)
-        vectors = self.project(x.flatten(0, 1)[rows.slots]).float()
-        return vectors.new_zeros(*tokens.shape, vectors.shape[1]).masked_scatter(
-            real[..., None], vectors
-        )
+        vectors = self.project(x.flatten(0, 1).index_select(0, rows.slots)).float()
+        padded = vectors.new_zeros(tokens.numel(), vectors.shape[1])
+        return padded.index_copy_(0, places_of(real, device), vectors).unflatten(0, tokens.shape)
 
     def token_roles(self, tokens: Tensor, role: int | Tensor) -> Tensor:
         roles = (torch.zeros_like(tokens).T + role).T
@@ -100,7 +102,8 @@ class Ranker(Network):
         queries = data_parallel(partial(self.token_vectors, role=CONTEXT), contexts)
         replies = data_parallel(partial(self.token_vectors, role=REPLY), responses)
         whole = contrastive_loss(pooled(queries), pooled(replies), TEMPERATURE)
-        return (whole + info_nce(late_interaction(queries, replies) / TEMPERATURE)) / 2
+        by_token = late_interaction(queries, replies, contexts != PAD, responses != PAD)
+        return (whole + info_nce(by_token / TEMPERATURE)) / 2
 
 
 def pooled(token_vectors: Tensor) -> Tensor:

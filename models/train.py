@@ -25,7 +25,7 @@ from torch.nn.parallel import DistributedDataParallel
 from . import group
 from .budget import Budget, JobError
 from .checkpoint import load_checkpoint, remove_checkpoints, save_checkpoint
-from .device import NoGpuError, best_device, mixed_precision, on_device
+from .device import NoGpuError, best_device, mixed_precision
 from .network import Generator, Network
 from .optimizers import optimizers_for
 from .sequences import Pairs
@@ -132,7 +132,7 @@ class Trainer:
     def loss(self, pairs: Pairs, rows: np.ndarray) -> tuple[torch.Tensor, int]:
         sides = pairs.contexts.padded(rows), pairs.responses.padded(rows)
         with mixed_precision(self.device):
-            loss = self.summed_loss(*(on_device(side, self.device) for side in sides))
+            loss = self.summed_loss(*map(torch.from_numpy, sides))
         return loss, self.network.units(np.count_nonzero(sides[1], axis=1))
 
     def learning_rate(self) -> float:

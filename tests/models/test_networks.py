@@ -98,7 +98,7 @@ def test_packed_texts_do_not_see_each_other(copies):
 
 @given(st.lists(st.tuples(st.integers(1, 12), st.integers(1, 12)), min_size=1, max_size=30))
 def test_packing_holds_every_token_once_and_a_pair_in_one_row(pairs):
-    sides = pack(torch.tensor(pairs), 12, multiple=4)
+    sides = pack(torch.tensor(pairs), 12, multiple=4, device=torch.device("cpu"))
     for at, lengths in enumerate(pairs):
         for side, length in zip(sides, lengths, strict=True):
             assert side.places[side.texts == at].tolist() == list(range(length))

@@ -60,7 +60,7 @@ def test_trained_weights_encode_on_either_device(tmp_path, kind, device):
     trainer = train.Trainer(write_job(tmp_path / "job", kind, steps=20))
     trainer.run()
     tokens, role = torch.tensor([[9, 5, 0], [17, 4, 6]]), [0] * (kind == "Ranker")
-    expected = trainer.network.eval()(tokens.to(device), *role).cpu()
+    expected = trainer.network.eval()(tokens, *role).cpu()
     found = load_network(trainer.job).cpu()(tokens, *role)
     torch.testing.assert_close(found, expected, atol=5e-3, rtol=0)
 
@@ -70,7 +70,7 @@ def test_trained_weights_decode_on_either_device(tmp_path, kind, device):
     job = write_job(tmp_path / "job", kind, steps=200)
     train.Trainer(job).run()
     for where in {device, "cpu"}:
-        contexts = torch.tensor([[9], [17]], device=where)
+        contexts = torch.tensor([[9], [17]])
         beams = beam_search(load_network(job).to(where), contexts, 3, 5)
         assert [beam[0].tokens for beam in beams] == [[9], [17]]
 
