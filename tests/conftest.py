@@ -114,6 +114,6 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture
-def copied(tmp_path_factory, tmp_path):
+def copied(trained, tmp_path_factory, tmp_path):
     """A copy of `trained` to change, with its own `corpus.tsv` beside it."""
     return copy_of(build_trained, tmp_path_factory, tmp_path)

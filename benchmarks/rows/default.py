@@ -25,7 +25,8 @@ def measure(options: Namespace, scratch: Path) -> Row:
     questions = read_queries(options.questions) if options.questions else []
     for number, queries in enumerate(files):
         with queries.open("a", encoding="utf-8") as stream:
-            stream.writelines(f"{line}\n" for line in questions[number :: options.rounds][:count])
+            own = questions[number :: options.rounds][: WARM + count]
+            stream.writelines(f"{line}\n" for line in own)
     pairs, file = stored_pairs(options.standard), scratch / "pairs.jsonl"
     lines = [f"{json.dumps(pair)}\n" for pair in pairs]
     file.write_text("".join(lines))
@@ -45,7 +46,7 @@ def measure(options: Namespace, scratch: Path) -> Row:
             (at >= 0) & (at < count) & np.isin(got, SMALL_TALK)
             for at, got in zip(places, sources, strict=True)
         ],
-        "a curated question": [at >= count for at in places] if questions else [],
+        "a curated question": [at >= count + WARM for at in places] if questions else [],
     }
     row = Row([], [], raw)
     for kind, masks in kinds.items():

@@ -14,6 +14,7 @@ from threading import Thread
 from typing import IO, Any
 
 from ...storage.errors import TransientError, UserError
+from ..runtime.cores import thread_variables
 from ..runtime.run import Run
 from .hosts import training_commands
 
@@ -53,7 +54,7 @@ def reports(
                 queue.put(dict(json.loads(line)))
         queue.put({"status": process.wait()})
 
-    environment = {**ALLOCATOR, **os.environ, **variables}
+    environment = {**ALLOCATOR, **thread_variables(), **os.environ, **variables}
     for command in commands:
         try:
             process = subprocess.Popen(
