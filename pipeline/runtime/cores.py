@@ -50,7 +50,7 @@ def quotas() -> Iterator[float]:
 
 def thread_variables() -> dict[str, str]:
     """What torch, FAISS and numpy should find in the environment, where the user has not chosen."""
-    variables = {}
+    variables: dict[str, str] = {}
     if not os.environ.keys() & {"OMP_WAIT_POLICY", *BRIEF_SPIN}:
         variables |= BRIEF_SPIN
     if "OMP_NUM_THREADS" not in os.environ and (granted := cores()) < visible_cores():
