@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from environments import python_of
 from harness import HERE, Line, Row, given, interleaved, reported, run, write_json
 
 from huiying.chat.tokens import MAX_REPLY
+from huiying.pipeline.releasing.checks import SMALL_TALK
 
 from .replies import WARM, milliseconds, ours, query_files, release_file
 
@@ -21,6 +23,13 @@ def widest_instructions() -> dict[str, str]:
     return (
         {"CT2_FORCE_CPU_ISA": "AVX512"} if "avx512dq" in Path("/proc/cpuinfo").read_text() else {}
     )
+
+
+def small_talk(workspace: Path, queries: Path, *flags: str) -> dict[str, Any]:
+    """Our replies, less those that triage gave. They decode nothing, and would flatter us."""
+    result = ours(workspace, "paper", queries, *flags)
+    kept = [source in SMALL_TALK for source in result["sources"]]
+    return {name: [*compress(values, kept)] for name, values in result.items()}
 
 
 def measure(options: Namespace, scratch: Path) -> Row:
@@ -35,7 +44,7 @@ def measure(options: Namespace, scratch: Path) -> Row:
 
     def cold_then_peer(number: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """The peer goes second, since it needs the contexts that we retrieved."""
-        cold = ours(options.paper, "paper", files[number], "--cold")
+        cold = small_talk(options.paper, files[number], "--cold")
         task = {"batches": [[one["ids"] for one in six] for six in cold["inputs"]], "warm": WARM}
         task |= {"beam": chat["beam_width"], "limit": MAX_REPLY, "threads": options.threads}
         script = HERE / "peers" / "reply_ctranslate2.py"
@@ -44,7 +53,7 @@ def measure(options: Namespace, scratch: Path) -> Row:
 
     contenders = {
         "ours cold, then ctranslate2": cold_then_peer,
-        "ours as served": lambda number: ours(options.paper, "paper", files[number]),
+        "ours as served": lambda number: small_talk(options.paper, files[number]),
     }
     both, served = interleaved(contenders, options.rounds).values()
     cold, peer = zip(*both, strict=True)
