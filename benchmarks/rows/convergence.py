@@ -22,16 +22,18 @@ EOLE = {"learning_rate": 3e-3, "warmup_steps": 50}
 FIRST, SHORTER, LONGER = 0.5, (0.4, 0.3), (0.65, 1)
 
 
-def newest(workspace: Path, stage: str) -> cache.Output:
-    folders = sorted(workspace.glob(f"stages/{stage}/*"), key=lambda path: -path.stat().st_mtime)
-    if output := next(filter(None, map(cache.find, folders)), None):
+def newest(workspace: Path, stage: str, name: str) -> cache.Output:
+    """The stage's latest output with this file. A refresh's split has none for training."""
+    files = sorted(workspace.glob(f"stages/{stage}/*/{name}"), key=lambda f: -f.stat().st_mtime)
+    if output := next(filter(None, (cache.find(file.parent) for file in files)), None):
         return output
     raise NotMeasured(f"--standard is no workspace with a `{stage}`")
 
 
 def standard_job(workspace: Path, job: Path) -> int:
     """Write the preset's job for the workspace's split and word vectors, and return its steps."""
-    split, vectors = (newest(workspace, stage) for stage in ("split", "word2vec"))
+    split = newest(workspace, "split", "words.parquet")
+    vectors = newest(workspace, "word2vec", "vectors.safetensors")
     settings = load_settings(["preset=standard"])
     write_job(job_for("generator", settings, split, vectors), settings.generator, split, job)
     draw_weights(job)
