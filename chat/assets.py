@@ -32,8 +32,8 @@ class ReleaseAssets:
     def __init__(self, files: Mapping[str, File], description: Description) -> None:
         """`files` go by their names in a release, though they may still be stage outputs."""
         self.files = files
-        # Format version 1 has no `triage`, and one `chat` setting that has since gone.
-        chat = {name: v for name, v in description.chat.items() if name != "curated_closeness"}
+        # Format version 1 has no `triage`, and some `chat` settings that have since gone.
+        chat = {key: v for key, v in description.chat.items() if key in ChatSettings.model_fields}
         self.settings = ChatSettings(**chat)
         self.triage = TriageSettings(**description.triage)
         self.rules_off = description.rules_off
@@ -84,7 +84,7 @@ class ReleaseAssets:
     def ranker(self) -> Ranker:
         return self.load("ranker", Ranker)
 
-    @property
+    @cached_property
     def calibration(self) -> Calibration:
         return self.load("calibration.json", Calibration.read)
 

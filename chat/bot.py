@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +18,11 @@ from .corpus import Visible
 from .forgetting import Watch, catch_up, obeying
 from .llm.client import LanguageModel
 from .llm.drafts import Draft, finish_all
-from .query import plain_query, recent
+from .neutral import neutral, unless_unsure
+from .query import one_history_each, plain_query
 from .systems import SYSTEMS, System
 from .threads import in_threads
+from .tokens import HISTORY_TURNS
 from .triage import steps
 from .triage.reading import Message, TriageModels
 from .triage.sure import is_unsafe
@@ -52,7 +53,7 @@ class Bot:
         watch: Watch | None = None,
         bare: bool = False,
     ) -> None:
-        """A `bare` bot has no triage, so that its systems can be measured as they are."""
+        """A `bare` bot has no triage or neutral lines, so that its systems are measured alone."""
         self.bare = bare
         self.assets = assets
         self.release = release
@@ -143,9 +144,7 @@ class Bot:
         name, system = self.system(system)
         name = LLM if llm else name
         texts = [plain_query(text, self.is_verbatim) for text in texts]
-        earlier = [*map(recent, histories or [()] * len(texts))]
-        if len(earlier) != len(texts):
-            raise ValueError("Give one history for each text.")
+        earlier = one_history_each(texts, histories)
 
         def replies(batch: slice) -> Iterator[Reply | Draft]:
             asked, before = texts[batch], earlier[batch]
@@ -192,24 +191,15 @@ class Bot:
         texts: Sequence[str],
         replies: Sequence[Sequence[str]],
         system: str | System | None = None,
-        answers: Sequence[Reply] = (),
+        histories: Sequence[Sequence[str]] | None = None,
     ) -> list[list[Candidate]]:
-        """Score given replies to each text with the system's final scoring function.
-
-        Its own `answers` to these texts spare it from gathering their candidates again.
-        """
+        """Score given replies to each text, after its history, as the system scores its own."""
         _, system = self.system(system)
-        if answers or not system.scores_against_pool:
-            system = replace(system, sources=())
-        cut = self.assets.segmenter.cut
+        earlier, cut = one_history_each(texts, histories), self.assets.segmenter.cut
         given = [[Candidate(text, "given", words=cut(text)) for text in row] for row in replies]
 
         def score(batch: slice) -> list[list[Candidate]]:
-            turns = self.gather(system, texts[batch])
-            if answers and system.scores_against_pool:
-                vectors = self.assets.ranker.contexts([turn.words for turn in turns])
-                for turn, answer, vector in zip(turns, answers[batch], vectors, strict=True):
-                    turn.candidates, turn.vector = list(answer.candidates), vector
+            turns = [*map(self.turn, texts[batch], earlier[batch])]
             system.chooser.score(self.scope, turns, given[batch])
             return given[batch]
 
@@ -243,17 +233,22 @@ class Bot:
         return turns
 
     def turn(self, text: str, history: Sequence[str]) -> Turn:
-        query = normalize_query(text, self.assets.rules_off)
-        return Turn(query, self.assets.segmenter.cut(query), history)
+        read = (*history[-HISTORY_TURNS:], text)
+        *earlier, query = (normalize_query(each, self.assets.rules_off) for each in read)
+        return Turn(query, self.assets.segmenter.cut(query), history, earlier=earlier)
 
     def choose(self, system: System, turn: Turn) -> Choice:
-        """The system's choice, made again without any winner that is unsafe to say."""
+        """The system's choice among the safe candidates, or a neutral line if none fits."""
         while turn.candidates:
             choice = system.chooser.choose(self.scope, turn)
             won = choice.winner
-            if self.bare or won.source == "fallback" or not is_unsafe(won.text):
+            if self.bare:
                 return choice
+            if won.source == "fallback":
+                break
+            if not is_unsafe(won.text):
+                return unless_unsure(self.scope, turn, choice)
             turn.candidates = [other for other in turn.candidates if other.text != won.text]
-        fallback = Candidate(self.assets.settings.fallback, "fallback")
         why = Wording("There was no candidate that may be said.", "没有可以说出口的候选回复。")
-        return Choice(fallback, why)
+        fallback = Candidate(self.assets.settings.fallback, "fallback")
+        return Choice(fallback, why) if self.bare else neutral(self.scope, turn, why)

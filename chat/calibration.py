@@ -1,56 +1,57 @@
-"""What the `calibrate` stage fits for `default`: its weights, and how sure it may be."""
+"""How `default` weighs its signals, and how sure it may be."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from ..storage.files import read_json
 
-SIGNALS = ("fit", "overlap", "agreement", "length", "question", "closeness")
-SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which thresholds are stored
-UNFITTED_THRESHOLD = 0.2
+# These tell a real reply from others, so `calibrate` fits their weights on the user's own pairs.
+FITTED = ("fit", "support", "overlap")
+# No line-up can show the rest. `benchmarks/weights.py` fits them on ratings, in the same units.
+RATED = {"closeness": 4.0, "meaning": 6.0, "borrowed": -0.5, "mismatch": -0.6}
+RATED |= {"stranger": -1.6, "question": -1.7}
+# The log-odds that a reply is rated as fitting, from the same script.
+ODDS, ODDS_AT_ZERO = {"score": 0.15}, -2.5
+
+SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which confidences are stored
+UNFITTED_THRESHOLD = 0.35
+
+Values = TypeVar("Values", float, np.ndarray)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    weights: dict[str, float]  # by signal
-    curve: list[float] | None = None  # the slope and intercept of confidence, if it was fitted
-    thresholds: list[float] | None = None  # the confidence at each of `SHARES`
+    weights: dict[str, float]  # of the `FITTED` signals
+    confidences: list[float] | None = None  # what each of `SHARES` fell below
     pairs: int = 0  # that it was fitted on
-    validation: dict[str, float] = field(default_factory=dict)  # its scores on those
 
     @classmethod
     def read(cls, path: Path) -> "Calibration":
-        return cls(**read_json(path))
+        """Format version 1 has other signals too, no `support`, and no `confidences`."""
+        stored = read_json(path)
+        weights = {name: stored["weights"].get(name, 0) for name in FITTED}
+        return cls(weights, stored.get("confidences"), stored["pairs"])
 
-    def confidence(self, signals: dict[str, float], closeness: float) -> float:
-        """The chance that a candidate is the real reply among ten, from 0 to 1.
+    def score(self, signals: Mapping[str, Values]) -> Values:
+        """The weighted sum of those that are given."""
+        weights = self.weights | RATED
+        return sum(weights.get(name, 0) * values for name, values in signals.items())  # type: ignore[return-value]
 
-        With no validation pairs to fit a curve on, it is the candidate's closeness.
-        """
-        if self.curve is None:
-            return closeness
-        slope, intercept = self.curve
-        score = confidence_score(in_order(signals), in_order(self.weights))
-        return float(1 + np.tanh((slope * score + intercept) / 2)) / 2
+    def confidence(self, signals: Mapping[str, float]) -> float:
+        """The chance that a reply with these signals fits, from 0 to 1."""
+        odds = ODDS_AT_ZERO + ODDS["score"] * self.score(signals)
+        return float(1 + np.tanh(odds / 2)) / 2
 
     def threshold(self, share: float) -> float:
-        """The confidence that this share of the validation queries fell below."""
-        if not share or self.thresholds is None:
+        """The confidence that this share of validation queries fell below, and at most a half."""
+        if not share or self.confidences is None:
             return UNFITTED_THRESHOLD if share else 0
-        return float(np.interp(share, SHARES, self.thresholds))
+        return min(0.5, float(np.interp(share, SHARES, self.confidences)))
 
 
 # With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
-UNFITTED = Calibration(dict.fromkeys(SIGNALS, 0.0) | {"fit": 1, "closeness": 20})
-
-
-def confidence_score(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The part of a score that compares across queries, and that confidence rests on."""
-    return table @ (weights * np.isin(SIGNALS, ["fit", "closeness"]))
-
-
-def in_order(named: dict[str, float]) -> np.ndarray:
-    """A value for each signal, as a vector."""
-    return np.array([named[name] for name in SIGNALS])
+UNFITTED = Calibration({"fit": 1, "support": 0, "overlap": 0})

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from ..models.beam import beam_search
 from ..models.device import NoGpuError, best_device, mixed_precision
 from ..models.int8 import suits_int8, to_int8
-from ..models.ranker import CONTEXT, REPLY
+from ..models.ranker import CONTEXT, REPLY, pooled
 from ..models.sequences import PAD, Sequences
 from ..models.store import load_network
 from ..settings.load import Device, chosen_device
@@ -106,15 +106,38 @@ class Ranker(Encoder):
     cpu_batch = 24  # more would not stay in the cache
     memory = 8000  # a text's token vectors take some 8 kB
 
-    def contexts(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
-        return self.encode([self.key(CONTEXT, words) for words in texts], bulk)
+    def contexts(
+        self, texts: Sequence[Words], bulk: bool = False, histories: Sequence[Sequence[str]] = ()
+    ) -> np.ndarray:
+        earlier = histories or [()] * len(texts)
+        return self.encode([*map(partial(self.key, CONTEXT), texts, earlier)], bulk)
 
     def replies(self, texts: Sequence[Words], bulk: bool = False) -> np.ndarray:
         return self.encode([self.key(REPLY, words) for words in texts], bulk)
 
+    @property
+    def reads_history(self) -> bool:
+        """Whether it was trained on conversations."""
+        return self.network.reads_history
+
     def key(self, role: int, words: Words, history: Sequence[str] = ()) -> Key:
-        earlier = history if self.network.reads_history else ()
-        return role, *ranker_ids(self.vocabulary, words, earlier)
+        return role, *ranker_ids(self.vocabulary, words, history if self.reads_history else ())
+
+    def encode(self, keys: Sequence[Key], bulk: bool) -> np.ndarray:
+        if bulk:
+            return super().encode(keys, bulk)
+        return np.array([pooled(vectors).numpy() for vectors in self.token_vectors(keys)], "f4")
+
+    def token_vectors(self, keys: Sequence[Key]) -> list[torch.Tensor]:
+        """For each key [tokens, dimensions], in half precision so that many can be remembered."""
+
+        @torch.inference_mode()
+        def compute(tokens: torch.Tensor) -> list[torch.Tensor]:
+            padded = self.network.token_vectors(tokens[:, 1:], tokens[:, 0]).cpu()
+            lengths = (tokens[:, 1:] != PAD).sum(1).tolist()
+            return [row[:length].half() for row, length in zip(padded, lengths, strict=True)]
+
+        return self.remembering(keys, partial(self.in_batches, compute))
 
     def vectors(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.network(tokens[:, 1:], tokens[:, 0])

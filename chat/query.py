@@ -14,6 +14,15 @@ def recent(history: Sequence[str]) -> list[str]:
     return [printable(unwrapped(turn)[:MAX_QUERY]) for turn in history[-MAX_HISTORY:]]
 
 
+def one_history_each(
+    texts: Sequence[str], histories: Sequence[Sequence[str]] | None
+) -> list[list[str]]:
+    """The recent turns before each text."""
+    if histories and len(histories) != len(texts):
+        raise ValueError("Give one history for each text.")
+    return [*map(recent, histories or [()] * len(texts))]
+
+
 def checked_query(text: str) -> str:
     """The text, unless it is empty or too long. Wrapping does not count, and goes if it is long."""
     if len(text) > MAX_QUERY and len(text := unwrapped(text)) > MAX_QUERY:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from ..storage.forgotten import BLANK
@@ -77,7 +76,6 @@ class Generation:
 
     network: str = "generator"
     from_contexts: bool = True
-    per_input: int = 1  # how many of a beam's replies are kept
 
     def __call__(self, scope: SearchScope, turns: Sequence[Turn]) -> None:
         assets = scope.assets
@@ -92,7 +90,7 @@ class Generation:
         beams = iter(assets.generator(self.network).generate(texts, assets.settings.beam_width))
         for turn, context, _, similarity, ahead in inputs:
             allowed = [ahead] if ahead else filter(partial(may_say, scope), next(beams))
-            for text in islice(allowed, self.per_input):
+            if text := next(iter(allowed), ""):
                 words = assets.segmenter.cut(text)
                 turn.candidates.append(
                     Candidate(text, "generated", context, similarity, words=words)
@@ -101,7 +99,7 @@ class Generation:
     def written_ahead(self, scope: SearchScope, row: int) -> str:
         """Only the best of a beam is stored, so one that may not be said is searched for anew."""
         assets = scope.assets
-        if self.network != "generator" or self.per_input > 1 or assets.written is None:
+        if self.network != "generator" or assets.written is None:
             return ""
         text = assets.generator().text(assets.written[assets.corpus.context_ids[row]].tolist())
         return text if may_say(scope, text) else ""

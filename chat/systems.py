@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .choosers.default import BestFit
+from .choosers.default import BestFit, Shortlist
 from .choosers.paper import Likelihood, PostRanking
 from .pool import Pool
 from .sources import Generation, SiameseRetrieval, TfIdfRetrieval
@@ -14,11 +14,10 @@ class System:
     sources: tuple[Source, ...]
     chooser: Chooser
     generator: str | None = "generator"  # the network that it writes with
-    scores_against_pool: bool = False  # a reply's score depends on the other candidates
 
 
 SYSTEMS = {
-    "default": System((Pool(),), BestFit(), scores_against_pool=True),
+    "default": System((Pool(), Shortlist()), BestFit(), None),
     "paper": System((SiameseRetrieval(), Generation()), PostRanking()),
     "transformer": System((Generation(),), Likelihood()),
     "tfidf": System((TfIdfRetrieval(k=1),), PostRanking(), None),

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from ..text.wording import Wording, both_languages
 from .assets import ReleaseAssets
 from .corpus import Visible
@@ -13,6 +11,7 @@ from .tokens import Words
 
 SAME_QUESTION = "same question"
 NO_NOTE = Wording()
+INTERNAL = ("words", "row", "context_meaning")  # fields of a candidate that no client is shown
 
 
 @dataclass
@@ -27,6 +26,7 @@ class Candidate:
     note: Wording = NO_NOTE  # why it was put forward or passed over
     words: Words = field(default=(), repr=False)
     row: int | None = field(default=None, repr=False)  # in the corpus, if it is stored
+    context_meaning: float = field(default=0.0, repr=False)  # the ranker's part of that similarity
     ruled_out: bool = False  # it may not be the reply, whatever its score; the note says why
 
     @property
@@ -38,7 +38,7 @@ class Candidate:
         return 1.0 if self.is_asked else self.context_similarity or 0.0
 
     def as_json(self) -> dict[str, Any]:
-        fields = {name: v for name, v in vars(self).items() if name not in ("words", "row")}
+        fields = {name: v for name, v in vars(self).items() if name not in INTERNAL}
         return fields | both_languages("note", self.note)
 
 
@@ -48,7 +48,7 @@ class Turn:
     words: Words
     history: Sequence[str] = ()
     candidates: list[Candidate] = field(default_factory=list)
-    vector: np.ndarray = field(default_factory=lambda: np.empty(0))  # the ranker's, for `default`
+    earlier: Sequence[str] = ()  # the last of the history, normalised, for the ranker to read
 
 
 class Choice(NamedTuple):

@@ -26,17 +26,22 @@ class Tokens(NamedTuple):
         return cls(kept / norms[:, None], shares, places // vectors.shape[1], len(vectors))
 
 
-def late_interaction(
+def late_interaction(left: Tensor, right: Tensor, *real: Tensor) -> Tensor:
+    """[left texts, right texts]: how well their tokens find `partners`, both ways."""
+    return torch.stack(partners(left, right, *real)).mean(0)
+
+
+def partners(
     left: Tensor, right: Tensor, left_real: Tensor | None = None, right_real: Tensor | None = None
-) -> Tensor:
-    """[left texts, right texts]: the weighted mean of each token's best cosine, both ways.
+) -> tuple[Tensor, Tensor]:
+    """The weighted mean of each token's best cosine: for the left's tokens, and the right's.
 
     Masks of the real tokens, on the CPU, spare it a wait for a GPU.
     """
     with torch.autocast(left.device.type, enabled=False):
         one, other = Tokens.of(left, left_real), Tokens.of(right, right_real)
         cosines = one.directions @ other.directions.T
-        return (best_partners(cosines, one, other) + best_partners(cosines.T, other, one).T) / 2
+        return best_partners(cosines, one, other), best_partners(cosines.T, other, one).T
 
 
 def best_partners(cosines: Tensor, seeking: Tokens, sought: Tokens) -> Tensor:

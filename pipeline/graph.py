@@ -59,7 +59,7 @@ STAGES = [
     Stage(seq2seq, ["split", "word2vec"], only=["experiment"]),
     Stage(ranker, ["split"], only=TRAINING),
     Stage(index, ["split", *NETWORKS], in_refresh=refresh.index),
-    Stage(calibrate, ["split", *NETWORKS, "index"], only=TRAINING),
+    Stage(calibrate, ["split", "ranker", "index"], only=TRAINING),
     Stage(
         release,
         ["split", *NETWORKS, "seq2seq", "index", "calibrate", "triage"],

@@ -6,6 +6,10 @@ from pydantic import Field
 
 from .section import Section
 
+Line = Annotated[str, Field(min_length=1)]
+NEUTRAL_REPLIES = ["嗯嗯，然后呢？", "怎么说？展开讲讲", "哦？多说一点呗", "这样啊，你接着说"]
+NEUTRAL_ANSWERS = ["这个我说不好，你觉得呢？", "还真说不准，你怎么看？", "你先说说看？"]
+
 
 class SplitSettings(Section):
     """Which pairs are held out from training."""
@@ -25,7 +29,7 @@ class ChatSettings(Section):
     )
     k: int = Field(5, ge=1, le=50, description="Contexts retrieved for a query.")
     beam_width: int = Field(5, ge=1, le=20, description="Beams kept while generating.")
-    block_words: list[Annotated[str, Field(min_length=1)]] = Field(
+    block_words: list[Line] = Field(
         [], description="No reply holds any of these, in any script, width or case."
     )
     fallback: str = Field(
@@ -35,9 +39,11 @@ class ChatSettings(Section):
         default=False,
         description="Give OpenAI clients an empty reply in place of `fallback`, for group chats.",
     )
-    fallback_share: float = Field(
-        0.01, ge=0, le=0.5, description="Share of validation queries that get the fallback line."
+    neutral_share: float = Field(
+        0.1, ge=0, le=0.5, description="The most small talk, as a share, that gets a neutral line."
     )
+    neutral_replies: list[Line] = Field(NEUTRAL_REPLIES, description="Said when no reply fits.")
+    neutral_answers: list[Line] = Field(NEUTRAL_ANSWERS, description="The same, to a question.")
     variety: float = Field(
         0, ge=0, description="Pick at random among replies that score this near the best; try 1."
     )

@@ -38,7 +38,7 @@ PATHS = (  # the settings that name a file or folder
 )
 SEEDED = ("word2vec", "retriever", "generator", "seq2seq", "ranker")  # these follow `seed`
 SEED_LIMIT = 2**31  # gensim takes 32 bits, and an experiment counts upwards
-REMOVED = ("chat.curated_closeness",)
+REMOVED = ("chat.curated_closeness", "chat.fallback_share")
 
 Device = Literal["auto", "cpu", "cuda"]
 

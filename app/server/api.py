@@ -92,12 +92,13 @@ class Answer(BaseModel, extra="allow"):
     query: str
     reply: str
     source: str = Field(
-        description="crisis, curated, declined, suggestion, fallback, retrieved, generated or llm."
+        description="crisis, curated, declined, suggestion or fallback. "
+        "For small talk: retrieved, generated, llm or neutral."
     )
     why: str
     why_zh: str = Field(description="The reason in Chinese.")
     confidence: float | None = Field(
-        description="From 0 to 1. Small talk has one only under `default`."
+        description="The chance that the reply fits. Small talk has one only under `default`."
     )
     system: str
     release: str

@@ -1,97 +1,84 @@
-"""The signals that `default` scores a reply by. `calibrate` fits their weights."""
+"""The signals that `default` scores a reply by. docs/bot.md says what each is for."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain, pairwise, repeat
-from operator import mul
-from statistics import median
-from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch.nn.utils.rnn import pad_sequence
 
-from ...text.terms import content_words
+from ...models.interaction import partners
+from ...models.ranker import CONTEXT, REPLY, pooled
+from ...text.terms import characters
 from ...text.tfidf import Occurrences
 from ..turn import Candidate, SearchScope, Turn
 
-PAIR_WORTH = 6  # a shared pair of words against a shared word: it is rarer, and says more
-QUESTION = re.compile("[?？吗]")
-FADE = 15  # per unit of fit below the pool's median
+QUESTION = re.compile("[?？吗]|什么|怎么|哪|啥|多少|几|谁")
+THIRD_PERSON = re.compile("[他她它]")
+
+Signals = dict[str, np.ndarray]  # by name, a value for each of a turn's replies
 
 
-def signals(
+def query_vectors(scope: SearchScope, turns: Sequence[Turn]) -> list[torch.Tensor]:
+    """The token vectors of each query, read with its earlier turns."""
+    ranker = scope.assets.ranker
+    return ranker.token_vectors([ranker.key(CONTEXT, turn.words, turn.earlier) for turn in turns])
+
+
+def quick_signals(scope: SearchScope, turns: Sequence[Turn]) -> list[Signals]:
+    """The signals of each turn's stored candidates that need no pass of the ranker over them."""
+    index, reply_ids = scope.assets.dense("replies"), scope.assets.corpus.reply_ids
+    found = []
+    for turn, query in zip(turns, query_vectors(scope, turns), strict=True):
+        vectors = index.vectors(reply_ids[[candidate.row for candidate in turn.candidates]])
+        fit = np.einsum("nd,d->n", vectors, pooled(query).numpy())
+        found.append({"fit": fit} | text_signals(scope, turn, turn.candidates))
+    return found
+
+
+def all_signals(
     scope: SearchScope, turns: Sequence[Turn], replies: Sequence[Sequence[Candidate]]
-) -> list[np.ndarray]:
-    """For each turn, [replies, signals]."""
-    # One pass of the ranker for all the replies that are not stored. It remembers them.
-    scope.assets.ranker.replies([c.words for row in replies for c in row if c.row is None])
-    return [turn_signals(scope, *each) for each in zip(turns, replies, strict=True)]
+) -> list[Signals]:
+    """Every signal of each turn's replies, which the ranker reads in one pass."""
+    ranker = scope.assets.ranker
+    read = iter(ranker.token_vectors([ranker.key(REPLY, c.words) for row in replies for c in row]))
+    return [
+        ranker_signals(query, [next(read) for _ in row]) | text_signals(scope, turn, row)
+        if row
+        else {}
+        for turn, query, row in zip(turns, query_vectors(scope, turns), replies, strict=True)
+    ]
 
 
-def turn_signals(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> np.ndarray:
-    retrieved = [candidate for candidate in turn.candidates if candidate.source == "retrieved"]
-    fit, retrieved_fit = np.split(fits(scope, turn, [*replies, *retrieved]), [len(replies)])
-    query, texts = "".join(turn.words), ["".join(reply.words) for reply in replies]
-    table = np.column_stack(
-        [
-            fit,
-            scope.assets.tfidf("characters").cosines(query, texts, Occurrences.of_grams),
-            agreements(retrieved, replies),
-            [grams(tuple(reply.words)).length for reply in replies],
-            [bool(QUESTION.search(reply.text)) for reply in replies],
-            closenesses(turn, replies),
-        ]
-    )
-    # These three part replies that fit. Without fading, agreement would lift any bland reply.
-    usual = median(retrieved_fit.tolist() or [0])
-    table[:, 2:5] *= np.exp(FADE * np.minimum(0, table[:, :1] - usual))
-    return table
+def ranker_signals(query: torch.Tensor, replies: list[torch.Tensor]) -> Signals:
+    padded = pad_sequence(replies, batch_first=True).float()
+    coverage, support = (side[0].numpy() for side in partners(query[None].float(), padded))
+    fit = np.einsum("nd,d->n", pooled(padded).numpy(), pooled(query).numpy())
+    return {"fit": fit, "support": support, "coverage": coverage}
 
 
-def fits(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> np.ndarray:
-    """The ranker's cosine for each reply. Stored ones were encoded when they were indexed."""
-    assets = scope.assets
-    rows = np.array([-1 if reply.row is None else reply.row for reply in replies], dtype=int)
-    vectors = assets.dense("replies").vectors(assets.corpus.reply_ids[rows])
-    if new := [reply.words for reply in replies if reply.row is None]:
-        vectors[rows < 0] = assets.ranker.replies(new)
-    return np.einsum("nd,d->n", vectors, turn.vector)
+def text_signals(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> Signals:
+    """Those that set a reply beside its stored context are 0 for one that has none."""
+    query, texts = turn.query, ["".join(reply.words) for reply in replies]
+    heard = set(query).union(*turn.earlier if scope.assets.ranker.reads_history else ())
+    form = form_of(query)
+    asks, has_third = form[0], any(map(THIRD_PERSON.match, heard))
+    found = {
+        "overlap": scope.assets.tfidf("characters").cosines(query, texts, Occurrences.of_grams),
+        "closeness": [reply.closeness for reply in replies],
+        "meaning": [reply.context_meaning for reply in replies],
+        "borrowed": [len(set(characters(r.text)) & set(r.context) - heard) ** 0.5 for r in replies],
+        "mismatch": [mismatch(form, reply.context) for reply in replies],
+        "stranger": [not has_third and bool(THIRD_PERSON.search(text)) for text in texts],
+        "question": [asks and bool(QUESTION.search(text)) for text in texts],
+    }
+    return {name: np.asarray(values, float) for name, values in found.items()}
 
 
-def agreements(retrieved: Sequence[Candidate], replies: Sequence[Candidate]) -> list[float]:
-    """How much each reply shares with the retrieved ones: what people say to such a query."""
-    voters = {candidate.text: grams(tuple(candidate.words)).votes for candidate in retrieved}
-    votes = Counter(chain.from_iterable(voters.values()))
-
-    def agreement(reply: Candidate) -> float:
-        held = grams(tuple(reply.words))
-        total = sum(map(mul, map(votes.get, held.votes, repeat(0)), held.worths))
-        own = sum(held.worths) if reply.text in voters else 0  # no reply votes for itself
-        return (total - own) / max(1, len(voters))
-
-    return [*map(agreement, replies)]
+def form_of(text: str) -> tuple[bool, bool, bool]:
+    """Whether it asks, speaks of the listener, and speaks of the speaker."""
+    return bool(QUESTION.search(text)), "你" in text, "我" in text
 
 
-def closenesses(turn: Turn, replies: Sequence[Candidate]) -> list[float]:
-    closeness: dict[str, float] = {}
-    for found in turn.candidates:
-        if found.row is not None:
-            closeness[found.text] = max(closeness.get(found.text, 0), found.closeness)
-    # A reply that answers no stored context neither gains nor loses by it.
-    neutral = median(closeness.values() or [0])
-    return [closeness.get(reply.text, neutral) for reply in replies]
-
-
-class Grams(NamedTuple):
-    length: int  # in words
-    votes: tuple[str | tuple[str, str], ...]  # its distinct words and pairs of words
-    worths: tuple[int, ...]
-
-
-@lru_cache(2**15)
-def grams(words: tuple[str, ...]) -> Grams:
-    content = content_words(words)
-    singles, pairs = {*content}, {*pairwise(content)}
-    worths = (1,) * len(singles) + (PAIR_WORTH,) * len(pairs)
-    return Grams(len(content), (*singles, *pairs), worths)
+def mismatch(form: tuple[bool, ...], context: str) -> int:
+    return sum(a != b for a, b in zip(form, form_of(context), strict=True)) if context else 0

@@ -15,12 +15,8 @@ from ..runtime.run import Progress, Result, Run
 MIN_PAIRS = 30
 
 
-def calibrate(
-    run: Run, split: Result, retriever: Result, generator: Result, ranker: Result, index: Result
-) -> Result:
-    files = release_files(
-        run, split, index, retriever=retriever, generator=generator, ranker=ranker
-    )
+def calibrate(run: Run, split: Result, ranker: Result, index: Result) -> Result:
+    files = release_files(run, split, index, ranker=ranker)
     about = replace(describe(run), triage={})  # the bot is calibrated bare
     recipe = Recipe(
         "calibrate",
@@ -39,13 +35,12 @@ def calibrate(
 def write_calibration(
     files: dict[str, File], about: Description, enough: bool, progress: Progress, folder: Path
 ) -> None:
-    fitted = None
+    fitted = UNFITTED
     if enough:
         from ...chat.assets import ReleaseAssets
         from ...chat.bot import Bot
-        from .fitting import Trial, fit
+        from .fitting import fit
 
         bot = Bot(ReleaseAssets(files, about)).for_evaluation()
-        trial = Trial.of(bot, files["valid.parquet"].checked(), progress)
-        fitted = trial and fit(trial)
-    write_json(folder / "calibration.json", asdict(fitted or UNFITTED))
+        fitted = fit(bot, files["valid.parquet"].checked(), progress)
+    write_json(folder / "calibration.json", asdict(fitted))

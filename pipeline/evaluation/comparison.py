@@ -25,6 +25,7 @@ from ..runtime.run import Progress
 from .ablations import ABLATIONS, NO_NETWORK
 from .bootstrap import Draws, weights
 from .controls import control_replies
+from .later_turns import history_draws
 from .metrics import statistics
 from .scoring import HeldOut, score_system
 
@@ -63,6 +64,10 @@ def compare(release: Path, test: File, experiment: bool, progress: Progress, fol
         "sources": sources,
         "triage": triage_counts(bot, Release.open(release).files["valid.parquet"]),
         "perplexity": {n: perplexity(bot, n, pairs) for n in GENERATORS if bot.assets.has(n)},
+        "history": {
+            kind: {name: row.tolist() for name, row in found.items()}
+            for kind, found in history_draws(bot, test.path).items()
+        },
         "paper_examples": {n: {r.query: r.text for r in found} for n, found in answers.items()},
         # Last, since it empties the generators' memory.
         "latency": {name: latency(bot, name, pairs.queries[:TIMED_QUERIES]) for name in named},

@@ -47,6 +47,7 @@ def findings(
             if worth_comparing(one, other)
         ],
         "perplexity": {name: perplexity(row) for name, row in facts["perplexity"].items()},
+        "history": {kind: from_lists(row) for kind, row in facts["history"].items()},
         "triage": facts["triage"],
         "published": PUBLISHED,
         "claims": verdicts([draws], [trained]),
@@ -71,6 +72,10 @@ def plain(found: Mapping[str, Estimate]) -> dict[str, dict[str, Any]]:
     return {name: estimate._asdict() for name, estimate in found.items()}
 
 
+def from_lists(draws: Mapping[str, list[float]]) -> dict[str, dict[str, Any]]:
+    return plain(estimates({name: np.array(values) for name, values in draws.items()}))
+
+
 def table_row(name: str, draws: Draws, facts: Mapping[str, Any]) -> dict[str, Any]:
     row = {"label": label(name), "kind": kind(name), "metrics": plain(estimates(draws))}
     return row | {fact: facts[fact].get(name) for fact in ("sources", "latency")}
@@ -83,8 +88,7 @@ def worth_comparing(one: str, other: str) -> bool:
 
 
 def perplexity(row: Mapping[str, list[float]]) -> dict[str, Any]:
-    draws = {name: np.array(values) for name, values in row.items()}
-    return plain(estimates(draws | {"difference": draws["shuffled"] - draws["right"]}))
+    return from_lists({**row, "difference": np.subtract(row["shuffled"], row["right"]).tolist()})
 
 
 def training(network: Output) -> dict[str, Any]:

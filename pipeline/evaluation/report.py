@@ -79,9 +79,9 @@ def about_seeds(found: Found) -> Wording:
     return Wording(
         f"Scores are the mean ± the standard deviation over {count} training seeds, and their "
         "intervals cover seeds as well as test pairs. Sources are summed. Examples, "
-        "triage, timings and learning curves are the first seed's.",
+        "triage, later turns, timings and learning curves are the first seed's.",
         f"得分是 {count} 个训练种子的均值 ± 标准差，区间同时反映种子和测试数据的影响。"
-        "回复来源是各种子的合计。示例、分流、用时和学习曲线取自第一个种子。",
+        "回复来源是各种子的合计。示例、分流、后续轮次、用时和学习曲线取自第一个种子。",
     )
 
 

@@ -56,7 +56,7 @@ def score_system(
         replies += bot.reply_many(batch, system=system)
         if rows is not None:
             given = [[references[row] for row in ten] for ten in rows[start : start + CHUNK]]
-            rated = bot.rate(batch, given, system, answers=replies[start:])
+            rated = bot.rate(batch, given, system)
             scores += [[c.score for c in ten] for ten in rated]
     check_hidden(replies, hidden)
     hits = None if rows is None else recalled(np.array(scores))

@@ -15,6 +15,9 @@ NETWORKS = ("retriever", "generator", "ranker")
 # allow for it in tiny networks, trained on this many pairs. `margin_scale` narrows them for others.
 MARGINS, MARGIN_PAIRS = {"recall": 0.1, "gain": 0.25}, 2000
 LEAST_SCALE = 0.2  # a smaller loss is not worth a stale bot
+# Gain rewards shared words, so it may fall as replies get better. Where recall is there to judge
+# by, only a loss of this share of it counts.
+GAIN_BESIDE_RECALL = 0.5
 COLLAPSE = 0.2  # the rise in a share of replies that counts as a collapse
 CHANCE = {"recall": 1 / (DISTRACTORS + 1), "gain": 0}
 TITLES = {
@@ -63,7 +66,9 @@ def measure(
         before, after = live[name], candidate[name]
         if name in MARGINS:
             margin = scale * MARGINS[name] * abs(before[0])
-            worse, learnt = exceeds(before - after, margin), exceeds(after - CHANCE[name], 0)
+            excused = GAIN_BESIDE_RECALL * abs(before[0]) if name == "gain" and new.recalled else 0
+            worse = exceeds(before - after, max(margin, excused))
+            learnt = exceeds(after - CHANCE[name], 0)
             better = learnt and exceeds(after - before, margin)
         else:
             worse, learnt, better = exceeds(after - before, COLLAPSE), False, False

@@ -49,7 +49,7 @@ def test_a_post_is_hidden_even_after_the_release_has_been_deleted(copied):
 
 
 def test_neither_the_generator_nor_the_fallback_line_says_it(copied, monkeypatch):
-    variant(copied, "own", fallback="请找端木蕻良")
+    variant(copied, "own", fallback="请找端木蕻良", neutral_replies=["端木蕻良在"])
     bot = Bot.load(copied.root, "own")
     monkeypatch.setattr(Generator, "generate", lambda _, texts, __: [["问端木蕻良"]] * len(texts))
     assert bot.reply("你好", system="transformer").text == "问端木蕻良"

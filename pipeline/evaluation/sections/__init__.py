@@ -8,6 +8,7 @@ OF_SCORED_RUN = (
     scores.main_scores,
     scores.more_scores,
     scores.differences,
+    scores.history,
     scores.plot,
     paper.published,
     paper.claims,

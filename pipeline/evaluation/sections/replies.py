@@ -17,7 +17,6 @@ SOURCES_IN_CHINESE = {
     "small talk": "闲聊",
     "retrieved": "检索",
     "generated": "生成",
-    "neutral": "中性回复",
 }
 QUERY: str = Wording("Query", "消息")
 CHANGES = {

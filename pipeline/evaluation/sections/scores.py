@@ -15,6 +15,10 @@ LATENCIES = {
     "median_ms": Wording("Latency, median", "延迟，中位数"),
     "p90_ms": Wording("Latency, p90", "延迟，p90"),
 }
+TURNS = {
+    "later": Wording("Later turns", "后续轮次"),
+    "opening": Wording("Opening turns, after another conversation", "换了话题的开场白"),
+}
 PERPLEXITIES = {
     "right": Wording("Right context", "正确的上下文"),
     "shuffled": Wording("Shuffled context", "打乱的上下文"),
@@ -91,6 +95,23 @@ def differences(found: Found) -> Section:
         if row["system"] == found["system"]
     ]
     return Section(Wording("Differences", "差距"), note, rows)
+
+
+def history(found: Found) -> Section:
+    note = Wording(
+        "The default system's recall at 1 of 10. Every other table leaves earlier turns out.",
+        "默认系统的十选一命中率。其他表格都不看之前的对话。",
+    )
+    rows: list[Row] = [
+        {
+            "": TURNS[kind],
+            Wording("Without history", "不看历史"): printed(row["without"], ".1%"),
+            Wording("With history", "看历史"): printed(row["with"], ".1%"),
+            Wording("Difference", "差值"): difference(row["difference"], "recall"),
+        }
+        for kind, row in found.get("history", {}).items()  # format version 1 has none
+    ]
+    return Section(Wording("Using the conversation", "利用上文"), note, rows)
 
 
 def plot(found: Found) -> Section:

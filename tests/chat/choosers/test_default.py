@@ -4,7 +4,7 @@ import pytest
 from toy import toy_pairs
 
 from huiying.chat import Bot
-from huiying.chat.choosers.default import LOOP
+from huiying.chat.choosers.default import LOOP, Shortlist
 from huiying.text.terms import is_echo
 
 QUERIES = ["后天想去青岛爬山", "打算到成都吃火锅", "一起看电影吗", "我要去游泳了"]
@@ -26,20 +26,29 @@ def test_a_stored_question_gets_its_stored_reply(bot):
         assert bot.reply(context).text == bot.reply(f"@阿青 {context}！").text == response
 
 
-def test_every_source_adds_candidates_and_the_best_allowed_one_wins(bot):
-    for reply in with_settings(bot, fallback_share=0).reply_many(QUERIES):
-        found_by = {source for c in reply.candidates for source in c.found_by}
-        assert found_by == {"siamese", "lexical", "semantic", "direct"}
-        assert any(c.source == "generated" for c in reply.candidates)
+def test_the_best_allowed_candidate_of_the_shortlist_wins(bot):
+    replies = with_settings(bot, neutral_share=0).reply_many(QUERIES)
+    found_by = {search for reply in replies for c in reply.candidates for search in c.found_by}
+    assert found_by == {"lexical", "semantic", "direct"}
+    for reply in replies:
+        assert sum(not c.ruled_out for c in reply.candidates) == Shortlist().size
         best = max((c for c in reply.candidates if not c.note), key=lambda c: c.score)
         assert reply.text == best.text
         assert 0 < reply.confidence < 1
 
 
-def test_a_given_reply_scores_as_it_does_as_a_candidate(bot):
-    candidates = bot.reply(QUERIES[0]).candidates[:10]
+def test_it_runs_neither_the_generator_nor_the_retriever(trained):
+    bot = Bot.load(trained.root)
+    bot.reply_many(QUERIES)
+    assert {"ranker", "generator", "retriever"} & bot.assets.loaded.keys() == {"ranker"}
+
+
+def test_a_given_reply_has_the_signals_of_a_candidate_but_for_a_stored_context(bot):
+    candidates = bot.reply(QUERIES[0]).candidates
     (rated,) = bot.rate(QUERIES[:1], [[c.text for c in candidates]])
-    assert [c.score for c in rated] == pytest.approx([c.score for c in candidates], abs=0.3)
+    none = dict.fromkeys(["closeness", "meaning", "borrowed", "mismatch"], 0)
+    assert [c.signals for c in rated] == [pytest.approx(c.signals | none) for c in candidates]
+    assert bot.rate(QUERIES[:1], [[]]) == [[]]
 
 
 def test_it_does_not_parrot(bot):
@@ -75,7 +84,10 @@ def test_only_the_latest_turns_count(bot):
 
 def test_variety_is_seeded_and_stays_near_the_best(bot):
     query = toy_pairs(1)[0][0][2:]
-    replies = [with_settings(bot, variety=2, seed=seed).reply(query) for seed in (*range(8), 0)]
+    replies = [
+        with_settings(bot, variety=2, neutral_share=0, seed=seed).reply(query)
+        for seed in (*range(8), 0)
+    ]
     assert replies[0].text == replies[-1].text
     assert len({reply.text for reply in replies}) > 1
     scores = {c.text: c.score for c in reversed(replies[0].candidates) if not c.note}
@@ -101,15 +113,43 @@ def test_a_block_word_holds_in_either_script(bot):
     assert offered(bot) and not offered(with_settings(bot, block_words=["風"]))
 
 
-def test_the_fallback_is_rare_on_ordinary_chat(bot):
+def test_a_neutral_line_is_rare_on_ordinary_chat(bot):
     unseen = [context for context, _ in toy_pairs(2600)[2400:]]
-    assert sum(reply.source == "fallback" for reply in bot.reply_many(unseen)) < 20
+    assert sum(reply.source == "neutral" for reply in bot.reply_many(unseen)) < 30
 
 
-def test_rating_is_the_same_from_its_own_answers(bot):
-    queries, replies = zip(*toy_pairs(2410)[-10:], strict=True)
-    anew, again = (
-        [c.score for row in bot.rate(queries, [replies] * 10, answers=answers) for c in row]
-        for answers in ((), bot.reply_many(queries))
+@pytest.fixture
+def unsure(bot, monkeypatch):
+    monkeypatch.setattr(type(bot.assets.calibration), "threshold", lambda *_: 1)
+    return bot
+
+
+def test_neutral_lines_vary_and_suit_the_message(unsure):
+    settings, history = unsure.assets.settings, []
+    for _ in range(2 * len(settings.neutral_replies)):
+        reply = unsure.reply(QUERIES[0], history)
+        assert reply.source == "neutral" and reply.text not in history[-4:]
+        history += [QUERIES[0], reply.text]
+    assert set(history[1::2]) == set(settings.neutral_replies)
+    assert unsure.reply("一起看电影吗").text in settings.neutral_answers
+
+
+def test_no_neutral_line_replaces_a_stored_questions_reply_or_a_bare_bots(unsure):
+    assert unsure.reply(toy_pairs(1)[0][0]).source == "retrieved"
+    assert unsure.for_evaluation().reply(QUERIES[0]).source == "retrieved"
+
+
+def test_a_blocked_neutral_line_is_not_said(unsure):
+    def said(*lines):
+        return with_settings(unsure, neutral_replies=lines, block_words=["嗯"]).reply(QUERIES[0])
+
+    assert said("嗯嗯", "嗯哼", "是吗").text == "是吗"
+    assert said("嗯嗯").source == "fallback"
+
+
+def test_a_corpus_without_conversations_is_not_swayed_by_one(bot):
+    history = ["我在昆明游泳", "水温怎么样"]
+    alone, after = (
+        bot.for_evaluation().reply_many(QUERIES, [turns] * 4) for turns in ([], history)
     )
-    assert again == pytest.approx(anew)
+    assert [reply.text for reply in alone] == [reply.text for reply in after]

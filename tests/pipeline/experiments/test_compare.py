@@ -17,11 +17,11 @@ def compared(workspace, *arguments):
 
 
 def test_a_release_equals_itself_and_the_settings_that_differ_are_named(copied):
-    variant(copied, "other", fallback_share=0.25)  # which only a calibration reads
+    variant(copied, "other", neutral_share=0.25)  # which a bare bot does not read
     found = compared(copied, "live:tfidf", "other:tfidf")
     assert found["changed"] == 0 and found["pairs"] >= 30
     assert {bound for row in found["differences"].values() for bound in row.values()} == {0}
-    assert found["settings"] == {"chat.fallback_share": {"a": 0.01, "b": 0.25}}
+    assert found["settings"] == {"chat.neutral_share": {"a": 0.1, "b": 0.25}}
     assert open_side("live", copied).settings()["generator.steps"] == 60
 
 

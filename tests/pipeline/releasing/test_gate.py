@@ -65,6 +65,13 @@ def test_each_way_of_being_worse_is_named():
     assert "commonest" in failed(replies=["好的", "是的"] * 100)
 
 
+def test_gain_may_fall_by_a_third_only_where_recall_vouches_for_the_candidate():
+    fewer_shared_words = REFERENCES[:140] + REFERENCES[:139:-1]
+    assert failed(replies=fewer_shared_words) == ""
+    old, new = (Answers(replies, [], [], []) for replies in (REFERENCES, fewer_shared_words))
+    assert measure(QUERIES, REFERENCES, old, new, 0.2)[0].verdict == "worse"
+
+
 def test_a_difference_within_noise_passes():
     # 70 pairs lost and 55 won: past the margin, but McNemar's z is only 1.3.
     assert failed(recalled=[0] * 70 + [1] * 105 + [0] * 25) == ""

@@ -158,15 +158,11 @@ def test_an_experiment_does_not_change_what_is_served_next(gated, tmp_path):
     assert (gated.saved_sources(), gated.choices.read_text()) == before
 
 
-def test_a_refresh_obeys_a_new_fallback_share(gated):
-    def fallbacks():
-        queries = [row["context"] for row in served(gated, "valid.parquet")]
-        replies = Bot.load(release).for_evaluation().reply_many(queries)
-        return np.mean([reply.source == "fallback" for reply in replies])
-
-    changed = refresh(gated, overrides=("chat.fallback_share=0.3",), until="release")
-    release = changed["release"].path
-    assert fallbacks() == pytest.approx(0.3, abs=0.05)
+def test_a_refresh_obeys_a_new_neutral_share(gated):
+    changed = refresh(gated, overrides=("chat.neutral_share=0",), until="release")
+    assets = Bot.load(changed["release"].path).assets
+    assert assets.calibration.threshold(assets.settings.neutral_share) == 0
+    assert assets.calibration.threshold(0.1) > 0
 
 
 def test_a_refresh_never_puts_a_users_pairs_on_the_samples_networks(gated, tmp_path):
