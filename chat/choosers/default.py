@@ -65,7 +65,7 @@ class BestFit:
         # In a conversation, the same words may ask something else: 为什么, 真的吗.
         stands_alone = not (turn.earlier and scope.assets.ranker.reads_history)
         same = [candidate for candidate in allowed if candidate.is_asked and stands_alone]
-        winner = pick(scope, turn, same or allowed)
+        winner = pick(scope, turn.query, turn.history, same or allowed)
         is_best = winner is allowed[0]
         place = Wording("the best", "最高") if is_best else Wording("near the best", "接近最高")
         why = Wording(
@@ -87,10 +87,12 @@ def objection(turn: Turn, candidate: Candidate, said: set[str]) -> Wording:
     return Wording("loops", "来回重复") if LOOP.search(characters(candidate.text)) else NO_NOTE
 
 
-def pick(scope: SearchScope, turn: Turn, ranked: Sequence[Candidate]) -> Candidate:
+def pick(
+    scope: SearchScope, query: str, history: Sequence[str], ranked: Sequence[Candidate]
+) -> Candidate:
     """The best or, with variety, one near it. The same conversation gets the same pick."""
     settings = scope.assets.settings
     if not settings.variety:
         return ranked[0]
     near = [c for c in ranked if c.score >= ranked[0].score - settings.variety]
-    return random.Random(ascii((settings.seed, turn.query, list(turn.history)))).choice(near)
+    return random.Random(ascii((settings.seed, query, list(history)))).choice(near)

@@ -30,7 +30,7 @@ def quick_signals(scope: SearchScope, turns: Sequence[Turn]) -> list[Signals]:
     index, reply_ids = scope.assets.dense("replies"), scope.assets.corpus.reply_ids
     found = []
     for turn, query in zip(turns, query_vectors(scope, turns), strict=True):
-        vectors = index.vectors(reply_ids[[candidate.row for candidate in turn.candidates]])
+        vectors = index.vectors(reply_ids[[found.row or 0 for found in turn.candidates]])
         fit = np.einsum("nd,d->n", vectors, pooled(query).numpy())
         found.append({"fit": fit} | text_signals(scope, turn, turn.candidates))
     return found
