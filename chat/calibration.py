@@ -15,7 +15,7 @@ FITTED = ("fit", "support", "overlap")
 RATED = {"closeness": 4.0, "meaning": 6.0, "borrowed": -0.5, "mismatch": -0.6}
 RATED |= {"stranger": -1.6, "question": -1.7}
 # The log-odds that a reply is rated as fitting, from the same script.
-ODDS, ODDS_AT_ZERO = {"score": 0.15}, -2.5
+ODDS, ODDS_AT_ZERO = {"score": 0.15}, -0.8
 
 SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which confidences are stored
 UNFITTED_THRESHOLD = 0.35
