@@ -9,6 +9,7 @@ import numpy as np
 from ...text.normalize import fingerprint, normalize_question
 from ...text.wording import Wording
 from ..turn import NO_NOTE
+from .difference import Difference
 from .encoder import SentenceEncoder
 from .follow_up import continuations, is_elliptical, leaves_topic
 from .logistic import Logistic
@@ -80,13 +81,18 @@ class CuratedQuestions:
         features = features_of(shortlist)
         chances = (self.models[name](features).tolist() for name in ("same", "related"))
         found = [
-            Match(row, 0, related, difference.conflict, ruled_out=True)
-            if difference.conflict
-            else Match(row, same, related)
+            self.matched(row, difference, same, related)
             for (row, difference, _), same, related in zip(shortlist, *chances, strict=True)
         ]
         wider = {row for row, difference, _ in shortlist if difference.is_part}
         return Matches(sorted(found, key=lambda match: -match.related), self.certain(found, wider))
+
+    def matched(self, row: int, difference: Difference, same: float, related: float) -> Match:
+        if difference.conflict:
+            return Match(row, 0, related, difference.conflict, ruled_out=True)
+        # On characters alone, nothing can show that two texts with none in common mean the same.
+        is_unfounded = difference.shares_nothing and not self.sheet.encoder
+        return Match(row, 0 if is_unfounded else same, related)
 
     def certain(self, found: Sequence[Match], wider: set[int]) -> Match | None:
         """The likeliest row, if it is likely enough and well ahead of any with another answer.

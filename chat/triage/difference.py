@@ -38,6 +38,11 @@ class Difference:
         """Whether the message is the question with something left out, and nothing in its place."""
         return bool(subjects(self.missing)) and not (subjects(self.new) or self.conflict)
 
+    @property
+    def shares_nothing(self) -> bool:
+        """Whether the question has no concept of the message, not even a character of one."""
+        return all(self.added.get(concept) == 1 for concept in self.message)
+
     def find_conflict(self) -> Wording:
         """A difference that always makes it another question, or nothing."""
         if any(concept.kind == "negation" for concept in (*self.new, *self.missing)):

@@ -24,6 +24,11 @@ def test_leaving_out_what_tells_two_rows_apart_chooses_neither(message, favourit
     assert answer(message, favourite) is None
 
 
+@pytest.mark.parametrize("message", ["谢谢你", "好的呀", "晚安"])
+def test_a_message_with_nothing_of_the_question_does_not_ask_it(message):
+    assert answer(message, "你是机器人吗", SHEET | {"你是机器人吗": "是的。"}) is None
+
+
 def test_naming_it_chooses_that_row():
     assert answer("普洱什么价格", "普洱多少钱") == "两百元。"
 
