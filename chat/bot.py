@@ -233,7 +233,7 @@ class Bot:
         return turns
 
     def turn(self, text: str, history: Sequence[str]) -> Turn:
-        read = (*history[-HISTORY_TURNS:], text)
+        read = (*[turn for turn in history if turn.strip()][-HISTORY_TURNS:], text)
         *earlier, query = (normalize_query(each, self.assets.rules_off) for each in read)
         return Turn(query, self.assets.segmenter.cut(query), history, earlier=earlier)
 

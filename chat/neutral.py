@@ -1,20 +1,22 @@
 """What is said to small talk when no reply fits: a short line that invites more."""
 
 import random
+import re
 from collections.abc import Sequence
 
 from ..text.normalize import fingerprint
 from ..text.safety import holds_any
 from ..text.wording import Wording
-from .choosers.signals import QUESTION
+from .choosers.default import answers_it
 from .turn import Candidate, Choice, SearchScope, Turn
 
-CONFIDENCE = 0.8  # the share of the default lines that were rated as fitting
+CONFIDENCE = 0.72  # the share of the default lines that were rated as fitting
+OPEN_QUESTION = re.compile(r"[?？]|[吗呢么嘛]\W*$")  # 什么 and 怎么 are as often no question
 
 
 def unless_unsure(scope: SearchScope, turn: Turn, choice: Choice) -> Choice:
     """The choice, or a neutral line if it has a confidence and that is too low."""
-    if choice.confidence is None or choice.winner.is_asked:
+    if choice.confidence is None or answers_it(scope, turn, choice.winner):
         return choice
     sure = choice.confidence
     if sure >= (bar := scope.assets.calibration.threshold(scope.assets.settings.neutral_share)):
@@ -29,7 +31,8 @@ def unless_unsure(scope: SearchScope, turn: Turn, choice: Choice) -> Choice:
 def neutral(scope: SearchScope, turn: Turn, why: Wording) -> Choice:
     """A line that has not just been said. The same conversation gets the same line."""
     assets, settings = scope.assets, scope.assets.settings
-    lines = settings.neutral_answers if QUESTION.search(turn.query) else settings.neutral_replies
+    is_question = OPEN_QUESTION.search(turn.query)
+    lines = settings.neutral_answers if is_question else settings.neutral_replies
     allowed = [
         line
         for line in lines

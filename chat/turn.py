@@ -91,7 +91,7 @@ class Reply:
     text: str
     source: str
     why: Wording
-    confidence: float | None  # small talk has one only under `default`
+    confidence: float | None  # of the systems, only `default` gives one
     system: str
     release: str
     candidates: Sequence[Candidate]

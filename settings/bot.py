@@ -7,8 +7,8 @@ from pydantic import Field
 from .section import Section
 
 Line = Annotated[str, Field(min_length=1)]
-NEUTRAL_REPLIES = ["嗯嗯，然后呢？", "怎么说？展开讲讲", "哦？多说一点呗", "这样啊，你接着说"]
-NEUTRAL_ANSWERS = ["这个我说不好，你觉得呢？", "还真说不准，你怎么看？", "你先说说看？"]
+NEUTRAL_REPLIES = ["是吗？", "真的吗？", "哦？是吗", "怎么说？展开讲讲"]
+NEUTRAL_ANSWERS = ["你觉得呢？", "你说呢？", "这个嘛，你猜？", "你猜猜看？"]
 
 
 class SplitSettings(Section):

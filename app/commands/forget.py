@@ -95,7 +95,9 @@ def consequences(workspace: Workspace, plan: "Plan") -> str:
             f"These experiments lose their report, examples and replies: {', '.join(names)}."
             " Their other tables and their plots stay."
         )
-    if any(found and found.was_learnt for found in plan.releases.values()):
+    # A release has no earlier turns, which the ranker also learns from. A split has.
+    in_split = plan.dooms_part_of(workspace.stage("split"))
+    if in_split or any(found and found.was_learnt for found in plan.releases.values()):
         lines.append(
             "The networks' weights are clean only after the next training (`huiying run`)."
         )

@@ -98,7 +98,7 @@ class Answer(BaseModel, extra="allow"):
     why: str
     why_zh: str = Field(description="The reason in Chinese.")
     confidence: float | None = Field(
-        description="The chance that the reply fits. Small talk has one only under `default`."
+        description="The chance that the reply fits. Of the systems, only `default` gives one."
     )
     system: str
     release: str

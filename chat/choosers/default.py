@@ -28,7 +28,7 @@ class Shortlist:
         for turn, signals in zip(turns, quick_signals(scope, turns), strict=True):
             scores = scope.assets.calibration.score(signals)
             ranked = [turn.candidates[at] for at in np.argsort(-scores, kind="stable")]
-            ranked.sort(key=lambda candidate: not candidate.is_asked)
+            ranked.sort(key=lambda candidate: not answers_it(scope, turn, candidate))
             turn.candidates = self.first_of(turn, ranked)
 
     def first_of(self, turn: Turn, ranked: Sequence[Candidate]) -> list[Candidate]:
@@ -62,9 +62,7 @@ class BestFit:
         if not allowed:
             why = Wording("No candidate may be said.", "候选回复都被排除了。")
             return Choice(Candidate(scope.assets.settings.fallback, "fallback"), why, 0.0)
-        # In a conversation, the same words may ask something else: 为什么, 真的吗.
-        stands_alone = not (turn.earlier and scope.assets.ranker.reads_history)
-        same = [candidate for candidate in allowed if candidate.is_asked and stands_alone]
+        same = [candidate for candidate in allowed if answers_it(scope, turn, candidate)]
         winner = pick(scope, turn.query, turn.history, same or allowed)
         is_best = winner is allowed[0]
         place = Wording("the best", "最高") if is_best else Wording("near the best", "接近最高")
@@ -74,6 +72,14 @@ class BestFit:
         )
         sure = scope.assets.calibration.confidence(winner.signals)
         return Choice(winner, ASKED_BEFORE if same else why, sure)
+
+
+def answers_it(scope: SearchScope, turn: Turn, candidate: Candidate) -> bool:
+    """Whether it is a stored reply to this very question.
+
+    In a conversation that the ranker can read, the same words may ask something else: 为什么.
+    """
+    return candidate.is_asked and not (turn.earlier and scope.assets.ranker.reads_history)
 
 
 def objection(turn: Turn, candidate: Candidate, said: set[str]) -> Wording:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from ...chat.bot import Bot
+from ...chat.bot import BATCH, Bot
 from ...chat.calibration import FITTED, SHARES, UNFITTED, Calibration
 from ..runtime.run import Progress
 from .recall import line_ups
@@ -25,7 +25,8 @@ def fit(bot: Bot, valid: Path, progress: Progress) -> Calibration:
         return UNFITTED
     progress(0, f"{len(queries):,} line-ups")
     bot.assets.calibration = UNFITTED  # signals do not depend on it
-    rated = bot.rate(queries, [[references[row] for row in ten] for ten in rows], "default")
+    given = [[references[row] for row in ten] for ten in rows]
+    rated = (ten for at in batches(queries) for ten in bot.rate(queries[at], given[at], "default"))
     evidence = np.array([[[c.signals[name] for name in FITTED] for c in ten] for ten in rated])
     weights = dict(zip(FITTED, fit_weights(evidence).tolist(), strict=True))
     fitted = Calibration(weights, pairs=len(queries))
@@ -41,11 +42,16 @@ def fit_weights(evidence: np.ndarray) -> np.ndarray:
         return -log_softmax(evidence @ weights, axis=1)[:, 0].sum() + 0.01 * weights @ weights
 
     count = evidence.shape[-1]
-    # Rounded, since the weights name the release, and so must repeat to the last digit.
     return minimize(surprise, [5] * count, bounds=[(0, None)] * count).x.round(2)
 
 
 def confidences(bot: Bot, queries: Sequence[str]) -> list[float]:
     """The confidence that each of `SHARES` of these queries falls below."""
-    found = [reply.confidence or 0 for reply in bot.reply_many(queries, system="default")]
+    replies = (bot.reply_many(queries[at], system="default") for at in batches(queries))
+    found = [reply.confidence or 0 for batch in replies for reply in batch]
     return np.quantile(found, SHARES).round(3).tolist()
+
+
+def batches(queries: Sequence[str]) -> list[slice]:
+    """One at a time, they stay on one thread. A calibration names a release, so it must repeat."""
+    return [slice(start, start + BATCH) for start in range(0, len(queries), BATCH)]

@@ -7,6 +7,7 @@ import pytest
 from toy import ENDINGS, PEOPLE, PLACES, PLANS, TIMES, build, toy_pairs
 
 from huiying.chat import Bot
+from huiying.chat.choosers.default import ASKED_BEFORE
 from huiying.chat.choosers.signals import text_signals
 from huiying.chat.turn import Candidate
 from huiying.pipeline.evaluation.later_turns import history_draws
@@ -76,6 +77,12 @@ def test_the_report_shows_the_difference():
     figure = {"value": 0.1, "low": 0.05, "high": 0.15}
     found = {"history": {"later": dict.fromkeys(["without", "with", "difference"], figure)}}
     assert history(found).rows[0]["Difference"] == "▲ +10.0% [+5.0%, +15.0%]"
+
+
+def test_a_stored_question_gets_its_reply_unless_a_conversation_may_change_its_sense(bot):
+    question = bot.assets.corpus.value("context", int(bot.scope.visible.rows.argmax()))
+    whys = [bot.reply(question, turns).why for turns in ([], [" "], ["今天去北京爬山"])]
+    assert [why is ASKED_BEFORE for why in whys] == [True, True, False]
 
 
 def test_each_text_needs_a_history(bot):
