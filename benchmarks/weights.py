@@ -1,54 +1,70 @@
-"""What each part of `default` adds, on the validation pairs of a release.
+"""Fit the constants of `chat/calibration.py` on rated replies, and show what each signal adds.
 
-python benchmarks/parts.py WORKSPACE
+python benchmarks/weights.py RATINGS WORKSPACE...
+
+RATINGS is a TSV file, perhaps gzipped, with `query`, `reply` and `rating` (0, 1 or 2). Only rated
+candidates count, so it should rate the best few of each release. Use validation queries.
 """
 
+import csv
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from huiying.chat.bot import Bot
-from huiying.chat.calibration import SIGNALS
+from huiying.chat.calibration import ODDS
+from huiying.chat.choosers.default import Shortlist
 from huiying.chat.pool import Pool
 from huiying.chat.systems import SYSTEMS
-from huiying.pipeline.evaluation.fitting import Trial
-from huiying.text.terms import is_echo
 
-METRICS = ("bleu_2", "gain", "distinct_2", "top_10", "recall")
-
-
-def show(name: str, cells: Sequence[str]) -> None:
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+WORTH = {0: 0, 1: 0.6, 2: 2}  # at an even worth, the blandest reply would win
+SCALE = 13  # from worth to the units of a score, in which `chat.variety` is given
+WIDE = replace(SYSTEMS["default"], sources=(Pool(), Shortlist(24)))
 
 
-def main(workspace: str) -> None:
-    bot = Bot.load(workspace).for_evaluation()
-    weights = np.array([bot.assets.calibration.weights[name] for name in SIGNALS])
+def rated_candidates(workspace: str, ratings: pd.DataFrame) -> pd.DataFrame:
+    replies = Bot.load(workspace).for_evaluation().reply_many([*{*ratings["query"]}], system=WIDE)
+    rows = [
+        {"workspace": workspace, "query": reply.query, "reply": c.text, "score": c.score}
+        | c.signals
+        for reply in replies
+        for c in reply.candidates
+        if not c.ruled_out
+    ]
+    return pd.DataFrame(rows).merge(ratings)
 
-    def trial(pool: Pool) -> Trial:
-        system = replace(SYSTEMS["default"], sources=(pool,))
-        found = Trial.of(bot, bot.assets.files["valid.parquet"].checked(), lambda *_: None, system)
-        assert found
-        return found
 
-    whole = trial(Pool())
-    base = whole.scored(weights)
+def show_weights(rated: pd.DataFrame, signals: list[str]) -> None:
+    """A choice is among one query's candidates, so each is taken less their mean."""
+    table = rated[signals].assign(worth=rated["rating"].map(WORTH))
+    table -= table.groupby(rated["query"]).transform("mean")
 
-    def row(name: str, tried: Trial, weights: np.ndarray) -> None:
-        change = tried.scored(weights).minus(base)
-        show(name, ["{:+.3f} [{:+.3f}, {:+.3f}]".format(*change[metric]) for metric in METRICS])
+    def fitted(names: list[str]) -> tuple[np.ndarray, float]:
+        model = LinearRegression().fit(table[names], table["worth"])
+        return model.coef_ * SCALE, model.score(table[names], table["worth"]) ** 0.5
 
-    show("Without", METRICS)
-    show("nothing", [f"{base.values()[metric]:.3f}" for metric in METRICS])
-    for left_out in (["fit"], ["overlap"], ["agreement", "length"], ["question"], ["closeness"]):
-        row(f"signal {' and '.join(left_out)}", whole, weights * ~np.isin(SIGNALS, left_out))
-    for source in vars(Pool()):
-        row(f"source {source}", trial(replace(Pool(), **{source: 0})), weights)
-    echoes = np.array(list(map(is_echo, whole.queries, whole.references)))
-    strict = (base.means["recall"] * ~echoes).mean()
-    print(f"Recall if a real reply that echoes its query is a miss: {strict:.3f}")
+    weights, whole = fitted(signals)
+    print(f"Correlation with {len(table):,} ratings: {whole:.3f}")
+    for name, weight in zip(signals, weights, strict=True):
+        _, without = fitted([other for other in signals if other != name])
+        print(f"  {name}: weight {weight:.2f}, correlation without it {without:.3f}")
+
+
+def main(path: str, *workspaces: str) -> None:
+    ratings = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, keep_default_na=False)
+    ratings = ratings[["query", "reply", "rating"]].drop_duplicates(["query", "reply"])
+    rated = pd.concat(rated_candidates(workspace, ratings) for workspace in workspaces)
+    signals = [*rated.columns.drop(["workspace", "query", "reply", "score", "rating"])]
+    for workspace, own in rated.groupby("workspace"):
+        print(workspace)
+        show_weights(own, signals)
+    best = rated.sort_values("score").groupby(["workspace", "query"]).tail(2)
+    odds = LogisticRegression(C=100).fit(best[[*ODDS]], best["rating"] > 0)
+    found = dict(zip(ODDS, odds.coef_[0].round(2).tolist(), strict=True))
+    print(f"ODDS, ODDS_AT_ZERO = {found}, {odds.intercept_[0]:.2f}")
 
 
 if __name__ == "__main__":

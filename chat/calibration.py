@@ -1,50 +1,43 @@
-"""How `default` weighs its signals, and how sure it may be."""
+"""How `default` weighs its signals, and how sure it may be.
+
+The constants suit model-labelled ratings of replies. `benchmarks/weights.py` fits them anew.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..storage.files import read_json
 
-# These tell a real reply from others, so `calibrate` fits their weights on the user's own pairs.
-FITTED = ("fit", "support", "overlap")
-# No line-up can show the rest. `benchmarks/weights.py` fits them on ratings, in the same units.
-RATED = {"closeness": 4.0, "meaning": 6.0, "borrowed": -0.5, "mismatch": -0.6}
-RATED |= {"stranger": -1.6, "question": -1.7}
-# The log-odds that a reply is rated as fitting, from the same script.
-ODDS, ODDS_AT_ZERO = {"score": 0.15}, -0.8
+PENALTIES = {"borrowed": -0.6, "mismatch": -0.7, "stranger": -1.5, "question": -2.2}
+WEIGHTS = {"fit": 6, "support": 8, "coverage": 3, "overlap": 3, "closeness": 6, "meaning": 4}
+# With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
+SMALL_CORPUS_WEIGHTS = {"fit": 1, "support": 5, "overlap": 2, "closeness": 16}
+# The log-odds that a reply is rated as fitting.
+ODDS, ODDS_AT_ZERO = {"closeness": 2.0}, -0.5
 
 SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which confidences are stored
-UNFITTED_THRESHOLD = 0.35
-
-Values = TypeVar("Values", float, np.ndarray)
+UNFITTED_THRESHOLD = 0.3
 
 
 @dataclass(frozen=True)
 class Calibration:
-    weights: dict[str, float]  # of the `FITTED` signals
+    """What the `calibrate` stage found on a release's validation queries."""
+
+    pairs: int = 0  # how many it had; 0 if too few were held out
     confidences: list[float] | None = None  # what each of `SHARES` fell below
-    pairs: int = 0  # that it was fitted on
 
     @classmethod
     def read(cls, path: Path) -> "Calibration":
-        """Format version 1 has other signals too, no `support`, and no `confidences`."""
         stored = read_json(path)
-        weights = {name: stored["weights"].get(name, 0) for name in FITTED}
-        return cls(weights, stored.get("confidences"), stored["pairs"])
+        return cls(stored["pairs"], stored.get("confidences"))  # format version 1 has none
 
-    def score(self, signals: Mapping[str, Values]) -> Values:
-        """The weighted sum of those that are given."""
-        weights = self.weights | RATED
-        return sum(weights.get(name, 0) * values for name, values in signals.items())  # type: ignore[return-value]
-
-    def confidence(self, signals: Mapping[str, float]) -> float:
-        """The chance that a reply with these signals fits, from 0 to 1."""
-        odds = ODDS_AT_ZERO + ODDS["score"] * self.score(signals)
-        return float(1 + np.tanh(odds / 2)) / 2
+    def score(self, signals: Mapping[str, Any]) -> Any:
+        """The weighted sum of the signals that are given, which may be arrays."""
+        return weighted(signals, (WEIGHTS if self.pairs else SMALL_CORPUS_WEIGHTS) | PENALTIES)
 
     def threshold(self, share: float) -> float:
         """The confidence that this share of validation queries fell below, and at most a half."""
@@ -53,5 +46,10 @@ class Calibration:
         return min(0.5, float(np.interp(share, SHARES, self.confidences)))
 
 
-# With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
-UNFITTED = Calibration({"fit": 1, "support": 0, "overlap": 0})
+def confidence(signals: Mapping[str, float]) -> float:
+    """The chance that a reply with these signals fits, from 0 to 1."""
+    return float(1 + np.tanh((ODDS_AT_ZERO + weighted(signals, ODDS)) / 2)) / 2
+
+
+def weighted(signals: Mapping[str, Any], weights: Mapping[str, float]) -> Any:
+    return sum(weights.get(name, 0) * value for name, value in signals.items())

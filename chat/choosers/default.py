@@ -10,6 +10,7 @@ import numpy as np
 from ...text.normalize import fingerprint
 from ...text.terms import characters, is_echo
 from ...text.wording import Wording
+from ..calibration import confidence
 from ..turn import NO_NOTE, Candidate, Choice, SearchScope, Turn
 from .signals import all_signals, quick_signals
 
@@ -70,7 +71,7 @@ class BestFit:
             f"Its score, {winner.score:.2f}, is {place} of {len(allowed)} allowed candidates.",
             f"它的得分是 {winner.score:.2f}，在 {len(allowed)} 条可用的候选中{place.chinese}。",
         )
-        sure = scope.assets.calibration.confidence(winner.signals)
+        sure = confidence(winner.signals)
         return Choice(winner, ASKED_BEFORE if same else why, sure)
 
 
