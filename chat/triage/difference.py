@@ -16,6 +16,7 @@ Shares = dict[Concept, float]  # how much of each concept the other side lacks, 
 ASKING = ("ask", "vague")
 HOW_TO = {"怎么", "在哪", "谁"}  # 在哪充值 and 找谁充值 both ask how to top up
 UNDOING = {"取消", "解绑", "解冻", "删除", "卸载"}  # 取消预约 is the opposite of 预约
+PERSONS = ("你", "我")
 SPECIFIC = ("number", "day", "place")
 
 
@@ -40,8 +41,8 @@ class Difference:
 
     @property
     def shares_nothing(self) -> bool:
-        """Whether the question has no concept of the message, not even a character of one."""
-        return all(self.added.get(concept) == 1 for concept in self.message)
+        """Whether the question has no character of the message's concepts, but for a pronoun."""
+        return all(self.added.get(c) == 1 for c in self.message if c.name not in PERSONS)
 
     def find_conflict(self) -> Wording:
         """A difference that always makes it another question, or nothing."""

@@ -42,11 +42,12 @@ def bot(built):
 
 
 def test_the_reply_follows_what_came_before(bot):
-    followed = [
-        any(advice in bot.reply("表哥问有何建议", [f"今天去北京{plan}"]).text for advice in advices)
-        for plan, advices in PLANS.items()
-    ]
-    assert sum(followed) >= 4
+    def follows(opening, question):
+        (plan,) = (plan for plan in PLANS if plan in opening)
+        return any(advice in bot.reply(question, [opening]).text for advice in PLANS[plan])
+
+    unseen = [*conversations(1260)][-60:]
+    assert sum(follows(*turns[:2]) for turns in unseen) > 20  # one in six by chance
 
 
 def test_history_helps_later_turns_and_does_not_drag_a_new_topic_back(built, bot):
