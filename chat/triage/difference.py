@@ -16,7 +16,7 @@ Shares = dict[Concept, float]  # how much of each concept the other side lacks, 
 ASKING = ("ask", "vague")
 HOW_TO = {"怎么", "在哪", "谁"}  # 在哪充值 and 找谁充值 both ask how to top up
 UNDOING = {"取消", "解绑", "解冻", "删除", "卸载"}  # 取消预约 is the opposite of 预约
-PERSONS = ("你", "我")
+PERSONS = ("你", "他")
 SPECIFIC = ("number", "day", "place")
 
 

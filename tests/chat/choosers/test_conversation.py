@@ -47,7 +47,7 @@ def test_the_reply_follows_what_came_before(bot):
         return any(advice in bot.reply(question, [opening]).text for advice in PLANS[plan])
 
     unseen = [*conversations(1260)][-60:]
-    assert sum(follows(*turns[:2]) for turns in unseen) > 20  # one in six by chance
+    assert sum(follows(*turns[:2]) for turns in unseen) > 40
 
 
 def test_history_helps_later_turns_and_does_not_drag_a_new_topic_back(built, bot):
