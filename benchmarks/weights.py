@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from huiying.chat.bot import Bot
-from huiying.chat.calibration import ODDS
+from huiying.chat.calibration import ODDS, PENALTIES, WEIGHTS
 from huiying.chat.choosers.default import Shortlist
 from huiying.chat.pool import Pool
 from huiying.chat.systems import SYSTEMS
@@ -57,10 +57,9 @@ def main(path: str, *workspaces: str) -> None:
     ratings = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, keep_default_na=False)
     ratings = ratings[["query", "reply", "rating"]].drop_duplicates(["query", "reply"])
     rated = pd.concat(rated_candidates(workspace, ratings) for workspace in workspaces)
-    signals = [*rated.columns.drop(["workspace", "query", "reply", "score", "rating"])]
     for workspace, own in rated.groupby("workspace"):
         print(workspace)
-        show_weights(own, signals)
+        show_weights(own, [*WEIGHTS, *PENALTIES])
     best = rated.sort_values("score").groupby(["workspace", "query"]).tail(2)
     odds = LogisticRegression(C=100).fit(best[[*ODDS]], best["rating"] > 0)
     found = dict(zip(ODDS, odds.coef_[0].round(2).tolist(), strict=True))

@@ -12,12 +12,13 @@ import numpy as np
 
 from ..storage.files import read_json
 
-PENALTIES = {"borrowed": -0.6, "mismatch": -0.7, "stranger": -1.5, "question": -2.2}
-WEIGHTS = {"fit": 6, "support": 8, "coverage": 3, "overlap": 3, "closeness": 6, "meaning": 4}
+PENALTIES = {"borrowed": -0.9, "mismatch": -0.7, "stranger": -1.0, "question": -2.6}
+WEIGHTS = {"fit": 8, "support": 8, "coverage": 7, "overlap": 2, "closeness": 5.5, "meaning": 8}
 # With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
 SMALL_CORPUS_WEIGHTS = {"fit": 1, "support": 5, "overlap": 2, "closeness": 16}
 # The log-odds that a reply is rated as fitting.
-ODDS, ODDS_AT_ZERO = {"closeness": 2.0}, -0.5
+ODDS = {"closeness": 3.1, "novelty": -0.59, "lift": 4.06, "mismatch": -0.32}
+ODDS_AT_ZERO = -0.29
 
 SHARES = np.linspace(0, 0.5, 101)  # of validation queries, for which confidences are stored
 UNFITTED_THRESHOLD = 0.3

@@ -8,13 +8,15 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from ...models.interaction import partners
-from ...models.ranker import CONTEXT, REPLY, pooled
+from ...models.ranker import CONTEXT, REPLY, TEMPERATURE, pooled
 from ...text.terms import characters
 from ...text.tfidf import Occurrences
+from ..assets import ReleaseAssets
 from ..turn import Candidate, SearchScope, Turn
 
 QUESTION = re.compile("[?？吗]|什么|怎么|哪|啥|多少|几|谁")
 THIRD_PERSON = re.compile("[他她它]")
+SAMPLED = 512  # stored replies that stand for all
 
 Signals = dict[str, np.ndarray]  # by name, a value for each of a turn's replies
 
@@ -43,18 +45,30 @@ def all_signals(
     ranker = scope.assets.ranker
     read = iter(ranker.token_vectors([ranker.key(REPLY, c.words) for row in replies for c in row]))
     return [
-        ranker_signals(query, [next(read) for _ in row]) | text_signals(scope, turn, row)
+        ranker_signals(scope, query, [next(read) for _ in row]) | text_signals(scope, turn, row)
         if row
         else {}
         for turn, query, row in zip(turns, query_vectors(scope, turns), replies, strict=True)
     ]
 
 
-def ranker_signals(query: torch.Tensor, replies: list[torch.Tensor]) -> Signals:
-    padded = pad_sequence(replies, batch_first=True).float()
+def ranker_signals(scope: SearchScope, query: torch.Tensor, replies: list[torch.Tensor]) -> Signals:
+    padded, vector = pad_sequence(replies, batch_first=True).float(), pooled(query).numpy()
     coverage, support = (side[0].numpy() for side in partners(query[None].float(), padded))
-    fit = np.einsum("nd,d->n", pooled(padded).numpy(), pooled(query).numpy())
-    return {"fit": fit, "support": support, "coverage": coverage}
+    fit = np.einsum("nd,d->n", pooled(padded).numpy(), vector).astype(float)
+    lift = fit - usual_fit(scope.assets, vector)
+    return {"fit": fit, "support": support, "coverage": coverage, "lift": lift}
+
+
+def usual_fit(assets: ReleaseAssets, query: np.ndarray) -> float:
+    """The soft maximum of the query's fit to any stored reply. A weak ranker likes them all."""
+
+    def sample() -> np.ndarray:
+        index = assets.dense("replies")
+        return index.vectors(np.linspace(0, len(index.codes) - 1, SAMPLED, dtype=int))
+
+    fits = np.einsum("nd,d->n", assets.once("sampled replies", sample), query)
+    return float(TEMPERATURE * np.log(np.exp(fits / TEMPERATURE).mean()))
 
 
 def text_signals(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -> Signals:
@@ -63,11 +77,14 @@ def text_signals(scope: SearchScope, turn: Turn, replies: Sequence[Candidate]) -
     heard = set(query).union(*turn.earlier if scope.assets.ranker.reads_history else ())
     form = form_of(query)
     asks, has_third = form[0], any(map(THIRD_PERSON.match, heard))
+    unheard = [set(characters(reply.text)) - heard for reply in replies]
+    borrowed = [new & set(reply.context) for new, reply in zip(unheard, replies, strict=True)]
     found = {
         "overlap": scope.assets.tfidf("characters").cosines(query, texts, Occurrences.of_grams),
         "closeness": [reply.closeness for reply in replies],
         "meaning": [reply.context_meaning for reply in replies],
-        "borrowed": [len(set(characters(r.text)) & set(r.context) - heard) ** 0.5 for r in replies],
+        "novelty": np.sqrt([*map(len, unheard)]),
+        "borrowed": np.sqrt([*map(len, borrowed)]),
         "mismatch": [mismatch(form, reply.context) for reply in replies],
         "stranger": [not has_third and bool(THIRD_PERSON.search(text)) for text in texts],
         "question": [asks and bool(QUESTION.search(text)) for text in texts],
