@@ -13,7 +13,7 @@ import numpy as np
 from ..storage.files import read_json
 
 PENALTIES = {"borrowed": -0.9, "mismatch": -0.7, "stranger": -1.0, "question": -2.6}
-WEIGHTS = {"fit": 8, "support": 8, "coverage": 7, "overlap": 2, "closeness": 5.5, "meaning": 8}
+WEIGHTS = {"fit": 6, "support": 9, "coverage": 6, "overlap": 2, "closeness": 6, "meaning": 6}
 # With nothing held out, the ranker has only learnt its pairs by heart, so like questions lead.
 SMALL_CORPUS_WEIGHTS = {"fit": 1, "support": 5, "overlap": 2, "closeness": 16}
 # The log-odds that a reply is rated as fitting.
