@@ -22,7 +22,7 @@ from .options import (
     with_format,
 )
 
-SAMPLE_QUERIES = ["请问几点开门", "我想问一下包间", "有没有儿童座椅", "你最近怎么样？", "谢谢你"]
+SAMPLE_QUERIES = ["请问几点开门", "我想问一下包间", "有没有儿童座椅", "很高兴认识你呀", "谢谢你"]
 
 
 def run(
